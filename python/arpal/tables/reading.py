@@ -1,0 +1,68 @@
+"""Read a data file of any supported kind."""
+
+from __future__ import annotations
+
+import os
+from pathlib import Path
+
+import pyarrow as pa
+
+from arpal.tables.arrays import Arrays, looks_like_libsvm, read_libsvm, read_npy, read_npz
+from arpal.tables.delimited import read_delimited
+from arpal.tables.table import ReadOptions, Table, from_arrow
+
+_WORKBOOKS = (".xlsx", ".xlsm", ".xlsb", ".xls", ".ods")
+_ARRAYS = (".npy", ".npz")
+_UNSUPPORTED = (".json", ".jsonl", ".pkl", ".pickle", ".h5", ".hdf5", ".zip", ".xz", ".numbers")
+
+
+def read_data(
+    path: str | os.PathLike[str],
+    options: ReadOptions | None = None,
+    *,
+    features: str | None = None,
+    label: str | None = None,
+) -> Table | Arrays:
+    """A table, or ready-made features. `features` and `label` name the arrays of a .npz file."""
+    path = Path(path)
+    suffix = path.suffix.lower()
+    if suffix == ".npy":
+        return read_npy(path)
+    if suffix == ".npz":
+        return read_npz(path, features, label)
+    if suffix in (".libsvm", ".svm", ".svmlight") or looks_like_libsvm(path):
+        return read_libsvm(path)
+    table = read_table(path, options)
+    if not len(table):
+        raise ValueError(f"{path} has a header but no rows.")
+    return table
+
+
+def read_table(path: str | os.PathLike[str], options: ReadOptions | None = None) -> Table:
+    path, options = Path(path), options or ReadOptions()
+    suffix = path.suffix.lower()
+    if suffix in _ARRAYS + _UNSUPPORTED:
+        raise ValueError(
+            f"{path} is not a kind of table that arpal reads: CSV, TSV, Excel, Parquet."
+        )
+    if suffix in _WORKBOOKS:
+        from arpal.tables.workbook import read_workbook
+
+        table = read_workbook(path, options)
+    elif suffix in (".parquet", ".pq"):
+        table = _read_parquet(path)
+    else:
+        table = read_delimited(path, options)
+    table.decimal, table.dates = options.decimal, options.dates
+    return table
+
+
+def _read_parquet(path: Path) -> Table:
+    import pyarrow.parquet
+
+    try:
+        with path.open("rb") as file:
+            cells = pyarrow.parquet.ParquetFile(file).read()
+    except pa.ArrowException as error:
+        raise ValueError(f"{path} cannot be read as Parquet: {error}") from None
+    return from_arrow(cells, str(path), first_row=1)
