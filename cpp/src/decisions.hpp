@@ -1,0 +1,58 @@
+// From the kernel values of a tile to its machines' values.
+#pragma once
+
+#include <functional>
+#include <vector>
+
+#include "arpal/model.hpp"
+#include "simd/ops.hpp"
+
+namespace arpal {
+
+/// Where a support vector's kernel values are found during a scan.
+struct Source {
+  const std::byte* compact = nullptr;  ///< In the 16-bit cache, for the first tile; or else
+  Index position = 0;                  ///< at this row of the tile's block of floats.
+};
+
+/// A model's coefficients, addressed for one scan.
+class Decisions {
+ public:
+  /// `sources` is indexed by slot.
+  Decisions(const std::vector<Model::Machine>& machines, const std::vector<Source>& sources,
+            Index cache_stride);
+
+  /// Writes one machine's value for each row of a tile.
+  void evaluate(Index machine, Index tile, const float* block, float* out) const;
+
+  /// How far a value may be from that of a scan in full precision; 0 if this is one.
+  [[nodiscard]] double max_error() const { return max_error_; }
+
+ private:
+  struct Entry {
+    Index float_start;
+    Index compact_start;
+    float bias;
+  };
+
+  std::vector<Entry> entries_;
+  std::vector<simd::Term> float_terms_;
+  std::vector<simd::Term> compact_terms_;
+  Index cache_stride_;
+  double max_error_ = 0;
+};
+
+/// The machines' values on one tile, computed on demand so that no rows x pairs table exists.
+struct TileValues {
+  const Decisions& decisions;
+  Index tile;
+  Index n_rows;
+  const float* block;
+
+  void operator()(Index machine, float* out) const {
+    decisions.evaluate(machine, tile, block, out);
+  }
+  [[nodiscard]] Index first_row() const { return tile * simd::kTileRows; }
+};
+
+}  // namespace arpal

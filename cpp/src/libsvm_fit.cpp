@@ -1,0 +1,92 @@
+#include "libsvm_fit.hpp"
+
+#include <svm.h>
+
+#include <mutex>
+#include <numeric>
+
+#include "gram.hpp"
+
+namespace arpal {
+namespace {
+
+struct FreeModel {
+  void operator()(svm_model* model) const { svm_free_and_destroy_model(&model); }
+};
+
+Model::Machine fit_pair(const Gram& gram, int a, int b, std::span<const double> costs,
+                        double tolerance) {
+  std::vector<Index> slots = gram.members(a);
+  slots.insert(slots.end(), gram.members(b).begin(), gram.members(b).end());
+  const auto size = static_cast<int>(slots.size());
+
+  // A precomputed row is its number from 1, its kernel values and an end mark.
+  const Index width = size + 2;
+  const Buffer<svm_node> nodes(size * width);
+  std::vector<svm_node*> rows(size);
+  std::vector<double> targets(size);
+  std::vector<float> column(size);
+  const Gram::ColumnReader read_column = gram.reader(a, b);
+  for (int i = 0; i < size; ++i) {
+    read_column(i, column.data());
+    rows[i] = nodes.data() + (i * width);
+    rows[i][0] = {0, i + 1.0};
+    for (int j = 0; j < size; ++j) rows[i][j + 1] = {j + 1, column[j]};
+    rows[i][size + 1] = {-1, 0};
+    // LIBSVM's first class is the first it sees, and its decision is positive for that one.
+    targets[i] = gram.code(slots[i]) == a ? 0 : 1;
+  }
+
+  int labels[] = {0, 1};
+  double weights[] = {costs[slots.front()], costs[slots.back()]};
+  svm_parameter parameters{};
+  parameters.svm_type = C_SVC;
+  parameters.kernel_type = PRECOMPUTED;
+  parameters.cache_size = 100;
+  parameters.eps = tolerance;
+  parameters.C = 1;
+  parameters.nr_weight = 2;
+  parameters.weight_label = labels;
+  parameters.weight = weights;
+  parameters.shrinking = 1;
+  const svm_problem problem{size, targets.data(), rows.data()};
+  const std::unique_ptr<svm_model, FreeModel> fitted(svm_train(&problem, &parameters));
+
+  Model::Machine machine{{}, -fitted->rho[0]};
+  for (int i = 0; i < fitted->l; ++i) {
+    machine.terms.push_back({slots[fitted->sv_indices[i] - 1], fitted->sv_coef[0][i]});
+  }
+  return machine;
+}
+
+}  // namespace
+
+Model fit_with_libsvm(const Space& space, const Rows& rows, std::span<const int> classes,
+                      std::span<const double> costs, const SolverOptions& options) {
+  static std::once_flag silenced;
+  std::call_once(silenced, [] { svm_set_print_string_function([](const char*) {}); });
+
+  std::vector<Index> ids(rows.n_samples());
+  std::iota(ids.begin(), ids.end(), 0);
+  const auto basis = std::make_shared<Basis>(space);
+  basis->append(rows, ids);
+  Gram gram(*basis);
+  for (const int code : classes) gram.add(code);
+  gram.refresh(options.cache_bytes, options.n_threads);
+
+  std::vector<int> codes;
+  for (int code = 0; code < gram.n_codes(); ++code) {
+    if (!gram.members(code).empty()) codes.push_back(code);
+  }
+  std::vector<std::pair<int, int>> pairs;
+  for_each_pair(static_cast<int>(codes.size()),
+                [&](int a, int b, Index) { pairs.emplace_back(codes[a], codes[b]); });
+  std::vector<Model::Machine> machines(pairs.size());
+  parallel_for(std::ssize(pairs), options.n_threads, [&](Index index, int) {
+    machines[index] =
+        fit_pair(gram, pairs[index].first, pairs[index].second, costs, options.tolerance);
+  });
+  return {basis, codes, std::move(machines)};
+}
+
+}  // namespace arpal

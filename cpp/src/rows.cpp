@@ -1,0 +1,108 @@
+#include "arpal/rows.hpp"
+
+#include <algorithm>
+
+#include "require.hpp"
+#include "simd/ops.hpp"
+
+namespace arpal {
+namespace {
+
+Index cell_bytes(Dtype dtype) {
+  constexpr Index kBytes[] = {2, 4, 8, 1};
+  return kBytes[static_cast<int>(dtype)];
+}
+
+}  // namespace
+
+Rows Rows::dense(const void* values, Dtype dtype, Index n_samples, Index n_features,
+                 Index row_stride, Index column_stride) {
+  require(n_samples >= 0, "the number of rows is negative");
+  require(n_features > 0 && n_features <= kMaxFeatures, "X has ", n_features,
+          " columns; the supported range is 1 to ", kMaxFeatures);
+  Rows rows;
+  rows.values_ = static_cast<const std::byte*>(values);
+  rows.dtype_ = dtype;
+  rows.n_samples_ = n_samples;
+  rows.n_underlying_ = n_samples;
+  rows.n_features_ = n_features;
+  rows.row_stride_ = row_stride;
+  rows.column_stride_ = column_stride;
+  return rows;
+}
+
+Rows Rows::dense(const void* values, Dtype dtype, Index n_samples, Index n_features) {
+  const Index bytes = cell_bytes(dtype);
+  return dense(values, dtype, n_samples, n_features, n_features * bytes, bytes);
+}
+
+Rows Rows::csr(const void* values, Dtype dtype, std::span<const std::int32_t> columns,
+               std::span<const Index> row_starts, Index n_features) {
+  Rows rows = dense(values, dtype, std::ssize(row_starts) - 1, n_features);
+  for (Index row = 0; row < rows.n_samples_; ++row) {
+    const Index start = row_starts[row];
+    const Index end = row_starts[row + 1];
+    require(0 <= start && start <= end && end <= std::ssize(columns),
+            "X has a broken sparse index pointer at row ", row);
+    for (Index cell = start, previous = -1; cell < end; previous = columns[cell++]) {
+      require(previous < columns[cell] && columns[cell] < n_features,
+              "X has unsorted or out-of-range column indices at row ", row);
+    }
+  }
+  rows.columns_ = columns.data();
+  rows.row_starts_ = row_starts.data();
+  return rows;
+}
+
+Rows Rows::select(std::span<const Index> ids) const {
+  for (const Index id : ids) {
+    require(0 <= id && id < n_underlying_, "row id ", id, " is outside 0 to ", n_underlying_ - 1);
+  }
+  Rows selection = *this;
+  selection.ids_ = ids.data();
+  selection.first_ = 0;
+  selection.n_samples_ = std::ssize(ids);
+  return selection;
+}
+
+Rows Rows::slice(Index first, Index count) const {
+  require(first >= 0 && count >= 0 && first + count <= n_samples_, "slice is out of range");
+  Rows part = *this;
+  part.first_ += first;
+  part.n_samples_ = count;
+  return part;
+}
+
+void Rows::read(Index row, double* out) const {
+  if (!is_sparse()) {
+    simd::ops().widen(values_ + (id(row) * row_stride_), dtype_, column_stride_, n_features_, out);
+    return;
+  }
+  thread_local SparseRow cells;
+  read(row, cells);
+  std::fill_n(out, n_features_, 0.0);
+  for (std::size_t i = 0; i < cells.columns.size(); ++i) out[cells.columns[i]] = cells.values[i];
+}
+
+void Rows::read(Index row, SparseRow& out) const {
+  if (is_sparse()) {
+    const Index start = row_starts_[id(row)];
+    const Index size = row_starts_[id(row) + 1] - start;
+    out.columns.assign(columns_ + start, columns_ + start + size);
+    out.values.resize(size);
+    simd::ops().widen(values_ + (start * column_stride_), dtype_, column_stride_, size,
+                      out.values.data());
+    return;
+  }
+  out.values.resize(n_features_);
+  out.columns.clear();
+  read(row, out.values.data());
+  for (std::int32_t column = 0; column < n_features_; ++column) {
+    if (out.values[column] == 0) continue;
+    out.values[out.columns.size()] = out.values[column];
+    out.columns.push_back(column);
+  }
+  out.values.resize(out.columns.size());
+}
+
+}  // namespace arpal

@@ -1,0 +1,99 @@
+// The inner loops, behind a table with one instance per instruction set.
+//
+// ops.cpp is compiled once per target. It must not use inline functions or templates from other
+// headers: the linker could pick such a copy for code that runs on a CPU without that target.
+#pragma once
+
+#include "arpal/kernel.hpp"
+
+namespace arpal::simd {
+
+/// Rows are processed a tile at a time. A dense tile is stored feature by feature.
+inline constexpr int kTileRows = 32;
+/// Rows that are multiplied with a tile in one pass.
+inline constexpr int kPanelRows = 6;
+/// The solver's arrays are padded to a multiple of the widest vector.
+inline constexpr int kMaxLanes = 16;
+/// A 16-bit kernel value is round(value * kCompactScale), two to a 32-bit word.
+inline constexpr float kCompactScale = 32767;
+
+/// The features on which any of `n_rows` rows is non-zero, with n_rows values for each.
+struct Panel {
+  const std::int32_t* features;
+  const float* values;
+  Index n_active;
+  int n_rows;
+};
+
+/// Where a feature occurs among some rows. A feature that is common among them has a value for
+/// every row, which is faster than a list.
+struct Postings {
+  const std::uint32_t* starts;  // Per feature, and one past the end.
+  const std::int32_t* rows;
+  const float* values;
+  Index n_rows;
+};
+
+/// coef times the tile of kernel values at address `base + offset`.
+struct Term {
+  std::intptr_t offset;
+  float coef;
+};
+
+/// The variables that SMO is working on; see dual_solver.hpp.
+struct Working {
+  float* gradient;
+  const float* diagonal;
+  const float* rise_penalty;  // 0 where the coefficient may rise, else -infinity.
+  const float* fall_penalty;  // 0 where it may fall, else +infinity.
+  Index size;
+};
+
+struct Pick {
+  Index position;
+  float gradient;
+};
+
+struct Ops {
+  const char* name;
+
+  void (*widen)(const std::byte* cells, Dtype dtype, Index stride, Index size, double* out);
+  /// out = (row - origin) * scale; origin may be null.
+  void (*narrow)(const double* row, const double* origin, double scale, Index size, float* out);
+  /// Writes four consecutive rows of `size` values as four lanes of a tile.
+  void (*interleave)(const float* rows, Index size, float* tile);
+  void (*squared_norms)(const float* tile, Index n_features, float* out);
+  /// Adds row - shift and its square to the sums, and returns |row|^2.
+  double (*add_moments)(const double* row, const double* shift, Index size, double* sums,
+                        double* squares);
+
+  /// out[panel row][tile row], summed by ascending feature so that skipped zeros change nothing.
+  /// `ahead` is the distance to the tile worth prefetching.
+  void (*dots)(const Panel& panel, const float* tile, Index ahead, float* out);
+  /// Adds one sparse row's products with each posted row to `sums`.
+  void (*sparse_dots)(const Postings& postings, const std::int32_t* features, const float* values,
+                      Index size, float* sums);
+  /// Turns dot products of scaled rows into kernel values, in place.
+  void (*apply_kernel)(const Kernel& kernel, const float* tile_norms, const float* other_norms,
+                       Index n_others, float* values);
+  /// Bit r is set if norm - 2 dots[r] < limits[r].
+  std::uint32_t (*lanes_closer)(const float* dots, float norm, const float* limits);
+
+  /// One tile of values in [-1, 1] to 16 bits.
+  void (*compact)(const float* values, std::byte* out);
+  /// Both add their sum to `sums`, one value per tile row.
+  void (*add_terms)(const Term* terms, Index size, std::intptr_t base, float* sums);
+  void (*add_compact_terms)(const Term* terms, Index size, std::intptr_t base, Index ahead,
+                            float* sums);
+
+  /// gradient -= step * (rising - falling); returns the largest gradient that may rise.
+  Pick (*step)(const Working& working, const float* rising, const float* falling, float step);
+  /// The best position to lower while `first` rises, and the smallest gradient that may fall.
+  Pick (*partner)(const Working& working, const float* column, Pick first);
+  /// sums += factor * column.
+  void (*add_scaled)(const float* column, double factor, Index size, double* sums);
+};
+
+const Ops& ops();
+
+}  // namespace arpal::simd
