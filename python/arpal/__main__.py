@@ -1,0 +1,5 @@
+import sys
+
+from arpal.cli import main
+
+sys.exit(main())

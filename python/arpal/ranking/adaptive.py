@@ -1,0 +1,78 @@
+"""The default ranking: a shortlist scored afresh each round, replaced when it goes stale."""
+
+from __future__ import annotations
+
+from dataclasses import asdict, dataclass
+
+import numpy as np
+from numpy.typing import NDArray
+
+from arpal.checks import Ids
+from arpal.plan import State
+from arpal.ranking.request import Request
+from arpal.ranking.settings import Ranking
+from arpal.ranking.source import Source
+from arpal.scan import RowScanner
+
+_SHORTLIST_ROWS = 2000
+_SHORTLIST_BATCHES = 20
+_SAMPLE_ROWS = 256
+# A sample can miss a change to a small region, so growth of the labels also forces a re-rank.
+_MAX_LABEL_GROWTH = 1.25
+# Root mean square change of the sample's scores, as a share of their spread.
+_MAX_DRIFT = 0.6
+
+
+@dataclass
+class _Kept:
+    ids: Ids
+    classes: list[int]
+    n_labelled: int
+    sample_scores: NDArray[np.float32]
+
+
+class Adaptive:
+    def __init__(self, source: Source, ranking: Ranking) -> None:
+        self._source = source
+        self._features = source.trainer.features
+        self._share = 0.15 if ranking.cache else 0.0
+        sample_ids = self._features.spread_ids(_SAMPLE_ROWS)
+        self._sample = RowScanner(self._features, sample_ids, self._share / 3)
+        self._kept: _Kept | None = None
+
+    def shortlist(self, request: Request) -> Ids:
+        size = request.size + max(_SHORTLIST_ROWS, _SHORTLIST_BATCHES * request.batch_size)
+        # One find can lift a few rows from anywhere in the pool to the top, so hunts scan it all.
+        if self._features.n_rows <= 4 * size or request.score.kind.endswith("relevance"):
+            return self._source.top(request, request.size, request.size)
+        trainer = self._source.trainer
+        sample_scores = self._sample.scores(trainer.model, request.score)
+        if self._kept is None or self._is_stale(self._kept, request, sample_scores):
+            ids = self._source.top_set(request, size)
+            self._keep(_Kept(ids, trainer.model.classes, len(trainer.labelled.ids), sample_scores))
+        return self._scanner.top(trainer.model, request.score, request.size, request.eligible)
+
+    def _is_stale(self, kept: _Kept, request: Request, sample_scores: NDArray[np.float32]) -> bool:
+        trainer = self._source.trainer
+        n_left = np.count_nonzero(request.eligible[kept.ids])
+        drift = np.sqrt(np.mean(np.square(sample_scores - kept.sample_scores)))
+        return bool(
+            n_left < max(request.size, len(kept.ids) // 2)
+            or kept.classes != trainer.model.classes
+            or len(trainer.labelled.ids) > _MAX_LABEL_GROWTH * kept.n_labelled
+            or drift > _MAX_DRIFT * sample_scores.std()
+        )
+
+    def _keep(self, kept: _Kept) -> None:
+        self._scanner = RowScanner(self._features, kept.ids, self._share)
+        self._kept = kept
+
+    def labels_revised(self) -> None:
+        self._kept = None
+
+    def state(self) -> State:
+        return asdict(self._kept) if self._kept else {}
+
+    def restore(self, state: State) -> None:
+        if state:
+            self._keep(_Kept(**state))

@@ -1,0 +1,101 @@
+"""Scoring a pool's rows round after round, with kernel values kept within the memory budget."""
+
+from __future__ import annotations
+
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from arpal import _core
+from arpal.checks import Ids
+from arpal.pool import Features
+
+Mask = NDArray[np.bool_]
+
+
+class Score(NamedTuple):
+    """A number per row, lowest first.
+
+    `kind` is "margin" (u), "confidence" (max p), "negated_entropy", "relevance" (-f of class
+    `target`) or "irrelevance" (f of that class). `target` is a class code.
+    """
+
+    kind: str = "margin"
+    target: int = 0
+
+    def native(self) -> _core.Score:
+        return _core.Score(getattr(_core.ScoreKind, self.kind), self.target)
+
+
+MARGIN = Score()
+
+
+class RowScanner:
+    """Scores the rows `ids`, or the whole pool. Its cache takes up to `share` of spare memory."""
+
+    def __init__(self, features: Features, ids: Ids | None = None, share: float = 0.0) -> None:
+        self._features = features
+        self._ids = ids
+        self._share = share
+        self._scanner: _core.Scanner | None = None
+
+    @property
+    def cached_bytes(self) -> int:
+        return self._scanner.cached_bytes if self._scanner else 0
+
+    def clear(self) -> None:
+        self._scanner = None
+
+    def top(self, model: _core.Model, score: Score, size: int, eligible: Mask) -> Ids:
+        """The `size` best rows that `eligible`, a mask over the pool, allows; best first."""
+        if self._is_streamed:
+            return self._streamed_top(model, score, size, eligible)
+        positions, _ = self._native().top(
+            model, score.native(), size, self._own(eligible), *self._limits()
+        )
+        return positions if self._ids is None else self._ids[positions]
+
+    def top_set(self, model: _core.Model, score: Score, size: int, eligible: Mask) -> Ids:
+        """The rows of `top` in their order in the pool, which is cheaper."""
+        if self._is_streamed or self._ids is not None:
+            return np.sort(self.top(model, score, size, eligible))
+        return self._native().top_set(model, score.native(), size, eligible, *self._limits())
+
+    def scores(self, model: _core.Model, score: Score = MARGIN) -> NDArray[np.float32]:
+        return self._native().scores(model, score.native(), *self._limits())
+
+    def evaluate(self, model: _core.Model, output: _core.Output) -> NDArray[np.float32]:
+        return self._native().evaluate(model, output, *self._limits())
+
+    @property
+    def _is_streamed(self) -> bool:
+        return self._ids is None and self._features.matrix is None
+
+    def _own(self, eligible: Mask) -> Mask:
+        return eligible if self._ids is None else eligible[self._ids]
+
+    def _native(self) -> _core.Scanner:
+        if self._scanner is None:
+            if self._ids is None:
+                ((_, rows),) = self._features.blocks()
+            else:
+                rows = self._features.rows(self._ids)
+            self._scanner = _core.Scanner(rows)
+        return self._scanner
+
+    def _limits(self) -> tuple[int, int]:
+        resources = self._features.resources
+        return resources.allowance(self, self._share) if self._share else 0, resources.n_threads
+
+    def _streamed_top(self, model: _core.Model, score: Score, size: int, eligible: Mask) -> Ids:
+        ids, scores = np.empty(0, np.int64), np.empty(0, np.float32)
+        n_threads = self._features.resources.n_threads
+        for first, rows in self._features.blocks():
+            positions, block_scores = _core.Scanner(rows).top(
+                model, score.native(), size, eligible[first : first + len(rows)], 0, n_threads
+            )
+            scores = np.concatenate([scores, block_scores])
+            best = _core.top_q(scores, size)
+            ids, scores = np.concatenate([ids, first + positions])[best], scores[best]
+        return ids

@@ -1,0 +1,224 @@
+"""Running the loop."""
+
+from __future__ import annotations
+
+import time
+from collections.abc import Hashable, Iterable, Iterator
+from dataclasses import dataclass
+from itertools import product
+from numbers import Integral, Real
+from typing import Any
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+from tqdm import tqdm
+
+from arpal import _core
+from arpal import strategies as strategy_registry
+from arpal.checks import Ids, check_ids, check_integer, check_number
+from arpal.learner import ActiveLearner
+from arpal.ledger import Ledger
+from arpal.matrices import Matrix, as_matrix, rows_of
+from arpal.models import checked_model
+from arpal.ranking import Ranking
+from arpal.simulation.evaluation import Metric, Predictor, resolve_metric
+from arpal.simulation.results import Simulation
+from arpal.strategies import Strategy
+
+
+@dataclass(frozen=True)
+class _Split:
+    pool: Matrix
+    labels: NDArray[Any]
+    row_numbers: Ids  # of the pool's rows in the X that was given
+    test_rows: Matrix
+    test_labels: NDArray[Any]
+
+
+def simulate(
+    X: Any,
+    y: ArrayLike,
+    *,
+    test: float | tuple[Any, ArrayLike] = 0.25,
+    model: Any = None,
+    strategies: str | Strategy | Iterable[str | Strategy] = ("auto", "random"),
+    rankings: str | Ranking | Iterable[str | Ranking] = ("auto",),
+    seeds: int | Iterable[int] = 1,
+    budget: int = 300,
+    batch_size: int = 10,
+    metric: str | Metric = "accuracy",
+    initial_ids: ArrayLike | None = None,
+    target_accuracy: float | None = None,
+    progress: bool = False,
+    **learner_options: Any,
+) -> Simulation:
+    """Run every strategy under every ranking and seed, with `y` answering the queries.
+
+    All runs of a seed share their first labels, and nothing is learned from test rows.
+    `random` needs no ranking, so it runs once per seed.
+
+    Parameters
+    ----------
+    test : float or (X_test, y_test)
+        Rows to measure on, or the share of `X` to hold out for that, the same in every run.
+    seeds : int or list of int
+        The learners' random states, or how many to use from 0.
+    budget : int
+        Labels per run, the first ones included.
+    metric : {"accuracy", "balanced_accuracy", "f1_macro"} or callable(y_true, y_pred)
+    initial_ids : list of int, optional
+        Rows of `X` that are labelled before the first query; by default the cold start picks.
+    target_accuracy : float, optional
+        End a run when the metric reaches this.
+    progress : bool
+        Show a progress bar.
+    **learner_options
+        Passed to `ActiveLearner`, such as `cold_start` or `memory_bytes`.
+
+    Returns
+    -------
+    Simulation
+        A list with one dict per run and round, ready for `pandas.DataFrame`.
+    """
+    budget = check_integer("budget", budget, 1)
+    batch_size = check_integer("batch_size", batch_size, 1)
+    if target_accuracy is not None:
+        check_number("target_accuracy", target_accuracy, above=0, at_most=1)
+    metric_name, measure = resolve_metric(metric)
+    seed_list = _seed_list(seeds)
+    arms = _arms(_listed("strategies", strategies), _listed("rankings", rankings))
+    matrix = as_matrix(X)
+    first_ids = check_ids(
+        [] if initial_ids is None else initial_ids, matrix.shape[0], "initial_ids"
+    )
+    split = _split(matrix, y, test, first_ids)
+    budget = min(budget, len(split.labels))
+    first_ids = np.searchsorted(split.row_numbers, first_ids)
+
+    result = Simulation(
+        {
+            "model": repr(checked_model(model)),
+            "runs": list(arms),
+            "seeds": seed_list,
+            "budget": budget,
+            "batch_size": batch_size,
+            "metric": metric_name,
+            "target_accuracy": target_accuracy,
+            "n_pool": len(split.labels),
+            "n_test": len(split.test_labels),
+            **learner_options,
+        }
+    )
+    total = len(arms) * len(seed_list) * budget
+    with tqdm(total=total, unit=" labels", disable=not progress, leave=False) as bar:
+        for index, (seed, (name, arm)) in enumerate(product(seed_list, arms.items())):
+            bar.set_description(name)
+            options = {"model": model, "random_state": seed, **arm, **learner_options}
+            for row in _run(split, first_ids, budget, batch_size, measure, options):
+                result.append({"run": name, **_names(arm), "seed": seed, **row})
+                bar.update(index * budget + row["n_labelled"] - bar.n)
+                if target_accuracy is not None and row["metric"] >= target_accuracy:
+                    break
+    return result
+
+
+def _run(
+    split: _Split,
+    first_ids: Ids,
+    budget: int,
+    batch_size: int,
+    measure: Metric,
+    options: dict[str, Any],
+) -> Iterator[dict[str, Any]]:
+    start = time.perf_counter()
+    learner = ActiveLearner(split.pool, **options)
+    predict = Predictor(learner._advisor, split.test_rows)
+    seconds, number = 0.0, 0
+    ids = first_ids if len(first_ids) else learner.query(min(batch_size, budget))
+    while len(ids):
+        learner.teach(ids, split.labels[ids])
+        seconds += time.perf_counter() - start
+        stats = learner.stats
+        yield {
+            "round": number,
+            "n_labelled": stats.n_labelled,
+            "metric": measure(split.test_labels, predict()),
+            "seconds": seconds,
+            "n_reranks": stats.n_reranks,
+            "ids": split.row_numbers[ids],
+        }
+        start, number = time.perf_counter(), number + 1
+        ids = learner.query(max(0, min(batch_size, budget - stats.n_labelled)))
+
+
+def _listed(name: str, values: Any) -> list[Any]:
+    listed = [values] if isinstance(values, str | Strategy | Ranking) else list(values)
+    if not listed:
+        raise ValueError(f"{name} is empty; give at least one.")
+    return listed
+
+
+def _seed_list(seeds: int | Iterable[int]) -> list[int]:
+    if isinstance(seeds, Integral) or not isinstance(seeds, Iterable):
+        return list(range(check_integer("seeds", seeds, 1)))
+    return list(dict.fromkeys(check_integer("seeds", seed, 0) for seed in _listed("seeds", seeds)))
+
+
+def _names(arm: dict[str, Any]) -> dict[str, str]:
+    strategy = arm["strategy"]
+    name = strategy if isinstance(strategy, str) else strategy.name
+    return {"strategy": name, "ranking": "none" if name == "random" else arm["ranking"].name}
+
+
+def _arms(strategies: list[Any], rankings: list[Any]) -> dict[str, dict[str, Any]]:
+    arms: dict[str, dict[str, Any]] = {}
+    for strategy, ranking in product(strategies, rankings):
+        if strategy != "auto":
+            strategy_registry.get(strategy)
+        arm = {"strategy": strategy, "ranking": Ranking.of(ranking)}
+        name = "{strategy} / {ranking}".format(**_names(arm)).removesuffix(" / none")
+        if name in arms and not isinstance(strategy, str):
+            name = f"{name} ({len(arms) + 1})"
+        arms[name] = arm
+    return arms
+
+
+def _labels(name: str, y: Any, n_rows: int) -> NDArray[Any]:
+    """The labels as a learner hands them back, after the checks that it makes."""
+    if not hasattr(y, "__len__") or len(y) != n_rows:
+        raise ValueError(f"{name} must hold one label for each of the {n_rows} rows.")
+    ledger = Ledger(n_rows)
+    try:
+        ledger.teach(np.arange(n_rows), y)
+    except (TypeError, ValueError) as error:
+        raise type(error)(f"{name}: {error}") from None
+    return ledger.decode(ledger.training()[1])
+
+
+def _split(matrix: Matrix, y: Iterable[Hashable] | ArrayLike, test: Any, kept: Ids) -> _Split:
+    n_rows = matrix.shape[0]
+    labels = _labels("y", y, n_rows)
+    if isinstance(test, Real):
+        _check_cells("X", matrix)
+        n_test = round(check_number("test", test, above=0, at_most=1) * n_rows)
+        candidates = np.setdiff1d(np.arange(n_rows), kept)
+        if not 0 < n_test < min(n_rows, len(candidates) + 1):
+            raise ValueError(f"test={test} of {n_rows} rows leaves the pool or the test set empty.")
+        held_out = np.sort(np.random.default_rng(0).choice(candidates, n_test, replace=False))
+        rest = np.setdiff1d(np.arange(n_rows), held_out)
+        return _Split(matrix[rest], labels[rest], rest, matrix[held_out], labels[held_out])
+    if not isinstance(test, tuple | list) or len(test) != 2:
+        raise TypeError("test must be a share of X or a pair (X_test, y_test).")
+    test_rows = as_matrix(test[0], "X_test")
+    if test_rows.shape[1] != matrix.shape[1] or test_rows.shape[0] == 0:
+        raise ValueError(f"X_test has shape {test_rows.shape}, but X has {matrix.shape}.")
+    _check_cells("X_test", test_rows)
+    test_labels = _labels("y_test", test[1], test_rows.shape[0])
+    return _Split(matrix, labels, np.arange(n_rows), test_rows, test_labels)
+
+
+def _check_cells(name: str, matrix: Matrix) -> None:
+    try:
+        _core.profile(rows_of(matrix), False, 1)
+    except ValueError as error:
+        raise ValueError(name + str(error).removeprefix("X")) from None

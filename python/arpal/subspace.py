@@ -1,0 +1,79 @@
+"""The leading principal axes of a sample of a pool, dense or sparse."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+
+import numpy as np
+from numpy.typing import NDArray
+from scipy import linalg, sparse
+
+from arpal import _core
+from arpal.matrices import Matrix, rows_of
+
+_POWER_STEPS = 4
+_EXTRA_DIRECTIONS = 10
+
+
+@dataclass(frozen=True)
+class Subspace:
+    """Called on rows, it gives their coordinates. Sparse rows are centred without densifying."""
+
+    mean: NDArray[np.float64]
+    axes: Matrix  # components x n_features
+    shares: NDArray[np.float64]  # of the total variance, per axis
+    n_threads: int
+
+    def __call__(self, X: Matrix) -> NDArray[np.float32]:
+        return _core.project(rows_of(X), self.mean, rows_of(self.axes), self.n_threads)
+
+
+def principal_subspace(
+    sample: Matrix, max_components: int, n_threads: int, share: float = 1.0
+) -> Subspace:
+    """The fewest axes that hold more than `share` of the variance, up to `max_components`.
+
+    Exact for narrow rows; by randomised subspace iteration (Halko et al. 2011) for wide ones.
+    """
+    profile, _ = _core.profile(rows_of(sample), False, n_threads)
+    total = profile.variance.sum() * sample.shape[0] / max(1, sample.shape[0] - 1)
+    axes: Matrix
+    if sample.shape[1] <= 1024:
+        pca = _core.IncrementalPca()
+        pca.partial_fit(rows_of(sample), n_threads)
+        axes, variance = pca.components(max_components, share)
+    else:
+        axes, variance = _iterated_axes(sample, profile, max_components)
+        count = np.searchsorted(np.cumsum(variance), share * total, side="right") + 1
+        axes, variance = axes[:count], variance[:count]
+    return Subspace(profile.mean, axes, variance / (total or 1.0), n_threads)
+
+
+def _iterated_axes(
+    sample: Matrix, profile: _core.Profile, max_components: int
+) -> tuple[Matrix, NDArray[np.float64]]:
+    # Hashed features leave most columns empty, and the axes are zero there.
+    used = np.flatnonzero(profile.variance > 0) if profile.variance.any() else np.arange(1)
+    mean = profile.mean[used]
+    if isinstance(sample, np.ndarray):
+        rows, mean = (sample[:, used] - mean).astype(np.float32), np.zeros_like(mean)
+    else:
+        rows = sample[:, used].astype(np.float32)
+    mean = mean.astype(np.float32)
+
+    def across(left: NDArray[np.float32]) -> NDArray[np.float32]:
+        return rows.T @ left - np.outer(mean, left.sum(axis=0))
+
+    width = min(max_components + _EXTRA_DIRECTIONS, *rows.shape)
+    left = np.random.default_rng(0).standard_normal((rows.shape[0], width), dtype=np.float32)
+    for _ in range(_POWER_STEPS):
+        right = across(left)
+        left, _ = linalg.qr(rows @ right - mean @ right, mode="economic", check_finite=False)
+    vectors, values, _ = linalg.svd(across(left), full_matrices=False, check_finite=False)
+    compact = vectors.T[:max_components]
+    variance = values[:max_components].astype(np.float64) ** 2 / max(1, rows.shape[0] - 1)
+    axes = sparse.csr_array(
+        (compact.ravel(), np.tile(used, len(compact)), len(used) * np.arange(len(compact) + 1)),
+        shape=(len(compact), sample.shape[1]),
+    )
+    return axes.toarray() if 2 * len(used) > sample.shape[1] else axes, variance
