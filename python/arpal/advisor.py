@@ -160,12 +160,26 @@ class Advisor:
             target = None
         return Labelled(ids, codes, list(self.ledger.classes), target)
 
+    def round(self, n: int, eligible: Mask, labelled: Labelled) -> Round:
+        return Round(
+            number=self.n_rounds,
+            batch_size=n,
+            eligible=eligible,
+            labelled=labelled,
+            rng=np.random.default_rng([self.choices.seed, self.n_rounds]),
+            trainer=self.trainer,
+            ranker=self.ranker,
+            pool=self.pool,
+            pending=self.ledger.pending,
+            seed=self.choices.seed,
+            target_class=self.choices.target_class,
+        )
+
     def _pick(self, n: int, eligible: Mask, labelled: Labelled) -> Ids:
         n = min(n, int(np.count_nonzero(eligible)))
         if n == 0:
             return np.empty(0, np.int64)
-        rng = np.random.default_rng([self.choices.seed, self.n_rounds])
-        round = Round(self.n_rounds, n, eligible, labelled, rng, self.trainer, self.ranker)
+        round = self.round(n, eligible, labelled)
         is_cold = len(self.trainer.model.classes) < 2
         strategy = self.cold_start if is_cold else self.strategy
         batch = _checked_picks(strategy, strategy.select(round, n), eligible)[:n]

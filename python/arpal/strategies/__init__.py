@@ -5,13 +5,20 @@ from __future__ import annotations
 import copy
 
 from arpal.checks import check_choice
-from arpal.strategies.base import Strategy
+from arpal.scan import Score as Score
+from arpal.strategies.base import Scored as Scored
+from arpal.strategies.base import Shortlisted as Shortlisted
+from arpal.strategies.base import Strategy as Strategy
 from arpal.strategies.basic import Margin, Random
-from arpal.strategies.round import Round
+from arpal.strategies.k_center import KCenter
+from arpal.strategies.round import Round as Round
 
-__all__ = ["Margin", "Random", "Round", "Strategy", "get", "names"]
-
-_BY_NAME: dict[str, type[Strategy]] = {kind.name: kind for kind in (Margin, Random)}
+_KINDS: tuple[type[Strategy], ...] = (
+    KCenter,
+    Margin,
+    Random,
+)
+_BY_NAME = {kind.name: kind for kind in _KINDS}
 
 
 def names() -> list[str]:

@@ -2,18 +2,28 @@
 
 from __future__ import annotations
 
+import weakref
+from collections.abc import Callable, Hashable
 from dataclasses import dataclass
+from typing import Any, TypeVar
 
 import numpy as np
 from numpy.typing import NDArray
 
 from arpal import _core
 from arpal.checks import Ids
+from arpal.geometry import Floats, Geometry
 from arpal.plan import Labelled
+from arpal.pool import Pool
 from arpal.ranking import Ranker
 from arpal.ranking.request import Request
 from arpal.scan import MARGIN, Mask, RowScanner, Score
 from arpal.trainer import Trainer
+
+T = TypeVar("T")
+
+_DENSITY_ROWS = 1000
+_KEPT: weakref.WeakKeyDictionary[Trainer, dict[Hashable, Any]] = weakref.WeakKeyDictionary()
 
 
 @dataclass
@@ -27,6 +37,10 @@ class Round:
     rng: np.random.Generator  # fixed by the seed and the round number
     trainer: Trainer
     ranker: Ranker
+    pool: Pool  # the rows as given; the model's own are `trainer.features`
+    pending: Ids
+    seed: int
+    target_class: Hashable | None
 
     def shortlist(self, size: int, score: Score = MARGIN) -> Ids:
         """Up to `size` eligible rows, best first by `score` as the ranking last saw it."""
@@ -45,8 +59,27 @@ class Round:
             return drawn[:size]
         return self.rng.permutation(np.flatnonzero(self.eligible))[:size]
 
+    def sample(self, size: int) -> Ids:
+        """Up to `size` uniform rows of the pool, eligible or not, ascending; always the same."""
+        n_rows = len(self.eligible)
+        rng = np.random.default_rng([self.seed, size, 1])
+        return self.kept(
+            ("sample", size), lambda: np.sort(rng.choice(n_rows, min(size, n_rows), replace=False))
+        )
+
+    @property
+    def target(self) -> int | None:
+        """The code of the class being hunted, once some row has it.
+
+        Without a `target_class`, that is True or 1 if no label is anything but 1, 0 or -1.
+        """
+        classes, codes = self.labelled.classes, self.labelled.codes
+        if self.target_class is None and 1 in classes and set(classes) <= {-1, 0, 1}:
+            return classes.index(1) if classes.index(1) in codes else None
+        return self.labelled.target
+
     def scores(self, ids: Ids, score: Score = MARGIN) -> NDArray[np.float32]:
-        """`score` under the current model."""
+        """`score` under the current model; by default the margin u."""
         return RowScanner(self.trainer.features, ids).scores(self.trainer.model, score)
 
     def class_scores(self, ids: Ids) -> NDArray[np.float32]:
@@ -54,12 +87,46 @@ class Round:
         scanner = RowScanner(self.trainer.features, ids)
         return scanner.evaluate(self.trainer.model, _core.Output.class_scores)
 
+    def probabilities(self, ids: Ids) -> Floats:
+        """The softmax of the class scores. It ranks rows, and is not calibrated."""
+        return softmax(self.class_scores(ids))
+
+    @property
+    def geometry(self) -> Geometry:
+        """The model's kernel space as its solver sees it, which is the best for distances."""
+        return Geometry(self.trainer.features, self.trainer.space)
+
     def kernel(self, a: Ids, b: Ids) -> NDArray[np.float32]:
         """The block of kernel values between two lists of rows."""
-        features, space = self.trainer.features, self.trainer.space
-        if space.kernel.type == _core.KernelType.linear:
-            # The solver's shifted origin would change the angles between rows.
-            space = _core.Space(space.kernel, space.n_features, space.sparse, [])
-        return _core.kernel_matrix(
-            space, features.rows(a), features.rows(b), features.resources.n_threads
-        )
+        return self.geometry.unshifted().kernel(a, b)
+
+    def density(self, ids: Ids) -> Floats:
+        """Each row's mean cosine to a sample of the pool, counting negative ones as 0."""
+        # Successive shortlists overlap, so the last call's values save most of the work.
+        known: dict[int, float] = self.kept("density", dict)
+        new = np.array([row for row in ids.tolist() if row not in known], dtype=np.int64)
+        geometry, sample = self.geometry.unshifted(), self.sample(_DENSITY_ROWS)
+        weights = geometry.inverse_lengths(sample)
+        for part, block in geometry.blocks(new, sample):
+            means = (block.clip(min=0) * weights).mean(axis=1) * geometry.inverse_lengths(new[part])
+            known.update(zip(new[part].tolist(), means.tolist(), strict=True))
+        wanted = {row: known[row] for row in ids.tolist()}
+        known.clear()
+        known.update(wanted)
+        return np.array([wanted[row] for row in ids.tolist()])
+
+    def kept(self, key: Hashable, make: Callable[[], T]) -> T:
+        """`make()`, remembered for as long as the model's features and kernel stay the same.
+
+        It is not saved, so it may change the time that a round takes and never the picks.
+        """
+        kept = _KEPT.setdefault(self.trainer, {})
+        if key not in kept:
+            kept[key] = make()
+        return kept[key]
+
+
+def softmax(scores: NDArray[np.floating]) -> Floats:
+    """Along the last axis."""
+    weights = np.exp(scores - scores.max(axis=-1, keepdims=True), dtype=np.float64)
+    return weights / weights.sum(axis=-1, keepdims=True)
