@@ -184,3 +184,19 @@ def test_any_sequence_stays_consistent_replays_and_undoes(script, last):
     ledger.teach(last, ["new"] * len(last))
     ledger.rewind(n_events)
     assert view(ledger) == now
+
+
+def test_an_interrupted_call_leaves_no_trace(monkeypatch):
+    ledger = Ledger(5)
+    ledger.hand_out([0, 1])
+    before, set_code = view(ledger), Ledger._set_code
+
+    def interrupted(self, row, code):
+        if row == 1:
+            raise KeyboardInterrupt
+        set_code(self, row, code)
+
+    monkeypatch.setattr(Ledger, "_set_code", interrupted)
+    with pytest.raises(KeyboardInterrupt):
+        ledger.teach([0, 1], ["a", "b"])
+    assert view(ledger) == before

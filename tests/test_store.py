@@ -7,6 +7,9 @@ import pytest
 from scipy import sparse
 
 from arpal.ledger import Ledger
+from arpal.matrices import as_matrix
+from arpal.pool import Pool
+from arpal.resources import Resources
 from arpal.store import ProjectError, ProjectFile
 from arpal.store.cells import append_cells, read_cells
 from arpal.store.documents import read_document, write_document
@@ -79,12 +82,16 @@ def test_a_project_appears_whole_and_is_never_replaced(project, tmp_path):
 
 def test_fingerprints_go_by_value_and_name_the_difference():
     X = np.random.default_rng(0).integers(0, 3, (9000, 20)).astype(np.uint8)
-    stored = fingerprint(X)
+
+    def of(X):
+        return fingerprint(Pool(as_matrix(X), Resources()))
+
+    stored = of(X)
     for same in (X.astype(np.float32, order="F"), sparse.csr_matrix(X)):
-        assert difference(stored, same) is None
+        assert difference(stored, of(same)) is None
     changed = X.astype(float)
     changed[812, 3] += 1e-9
-    assert "first being row 812" in difference(stored, changed)
-    assert "reordered" in difference(stored, X[::-1])
-    assert "have changed" in difference(stored, X[:, ::-1])
-    assert "extend" in difference(stored, np.vstack([X, X]))
+    assert "first being row 812" in difference(stored, of(changed))
+    assert "reordered" in difference(stored, of(X[::-1]))
+    assert "have changed" in difference(stored, of(X[:, ::-1]))
+    assert "extend" in difference(stored, of(np.vstack([X, X])))

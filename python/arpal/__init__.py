@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
     from arpal import reference as reference
+    from arpal import stopping as stopping
     from arpal import strategies as strategies
     from arpal.learner import ActiveLearner as ActiveLearner
     from arpal.pca import IncrementalPCA as IncrementalPCA
@@ -27,6 +28,7 @@ _MODULE_OF = {
     "model_similarity": "primitives",
     "reference": "reference",
     "simulate": "simulation",
+    "stopping": "stopping",
     "strategies": "strategies",
     "top_q": "primitives",
 }

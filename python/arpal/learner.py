@@ -2,25 +2,30 @@
 
 from __future__ import annotations
 
-import copy
-import threading
+import os
 from collections.abc import Hashable, Iterable, Iterator
-from contextlib import contextmanager
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, TypeAlias
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from arpal.advisor import Advisor, Choices
+from arpal.audit import AuditReport
 from arpal.checks import Ids, check_ids, check_integer
-from arpal.ledger import Ledger
-from arpal.matrices import as_matrix, column_names
+from arpal.intake import Intake
+from arpal.ledger import Answer
 from arpal.models import checked_model
-from arpal.pool import Pool
 from arpal.ranking import Ranking
-from arpal.resources import Resources
+from arpal.refits import Mistake, likely_mistakes
+from arpal.session import Session, stored_seed
+from arpal.stopping import Rules, Verdict, as_rules, decide, room_for
+from arpal.store import ProjectFile
 from arpal.strategies import Strategy
+
+Path: TypeAlias = str | os.PathLike[str]
+
+_USUAL_RULES = ("stabilizing_predictions", "margin_exhaustion")
 
 
 @dataclass(frozen=True)
@@ -42,7 +47,8 @@ class ActiveLearner:
     ----------
     X : array, memmap, sparse matrix or DataFrame of shape (n_samples, n_features)
         The pool. It is never modified, and must not change while the learner lives. Arrays of
-        float16, float32, float64 or uint8 and canonical CSR matrices are not copied.
+        float16, float32, float64 or uint8 and canonical CSR matrices are not copied. A DataFrame
+        may hold categories, dates, text and missing cells; ids and a `label` column are left out.
     model : arpal.SVC, optional
         Copied, not fitted in place; see `model_`.
     strategy : str or Strategy
@@ -60,6 +66,9 @@ class ActiveLearner:
         Less costs time and changes no result.
     n_threads : int, optional
         By default every core. It changes no result.
+    store : path, optional
+        A project file that is kept current after every call, and that several processes may
+        share. An existing one is resumed; it must have been made with this pool and these settings.
     """
 
     def __init__(
@@ -74,88 +83,171 @@ class ActiveLearner:
         random_state: int | None = 0,
         memory_bytes: int | None = None,
         n_threads: int | None = None,
+        store: Path | None = None,
     ) -> None:
         if not isinstance(target_class, Hashable):
             raise TypeError(f"target_class must be a single label, got {target_class!r}.")
+        file = None if store is None else ProjectFile(store)
+        resumes = file is not None and file.path.exists()
         if random_state is None:
-            random_state = int(np.random.default_rng().integers(2**63))
+            fresh = int(np.random.default_rng().integers(2**63))
+            random_state = stored_seed(file) if file and resumes else fresh
         seed = check_integer("random_state", random_state, 0)
         choices = Choices(
             checked_model(model), strategy, Ranking.of(ranking), cold_start, target_class, seed
         )
-        self._limits = memory_bytes, n_threads
-        self._column_names = column_names(X)
-        pool = Pool(as_matrix(X), Resources(*self._limits))
-        self._ledger = Ledger(pool.n_rows)
-        self._advisor = Advisor(pool, self._ledger, choices)
-        self._lock = threading.RLock()
+        limits = memory_bytes, n_threads
+        if not resumes:
+            self._session = Session.start(*Intake.fit(X), choices, limits)
+        if file is not None and not resumes:
+            try:
+                self._session.keep_in(file)
+            except FileExistsError:  # another process made it meanwhile
+                resumes = True
+        if file is not None and resumes:
+            self._session = Session.open(file, X, limits, choices)
+
+    @classmethod
+    def load(
+        cls,
+        path: Path,
+        X: Any = None,
+        *,
+        store: bool = False,
+        memory_bytes: int | None = None,
+        n_threads: int | None = None,
+    ) -> ActiveLearner:
+        """Go on from a project file, with the settings that it holds.
+
+        `X` is the same pool; a project made by `arpal init` needs none. The file is only read,
+        unless `store` is true: then it is kept current from here on.
+        """
+        learner = cls.__new__(cls)
+        learner._session = Session.open(ProjectFile(path), X, (memory_bytes, n_threads))
+        if not store:
+            learner._session.journal = None
+        return learner
+
+    def save(self, path: Path) -> None:
+        """Write a project file. One that holds labels which this learner lacks is not replaced."""
+        self._session.save(ProjectFile(path))
 
     def query(self, n: int = 1) -> Ids:
         """Up to `n` distinct rows to label, best first. They become pending.
 
         Labelled, skipped and pending rows are never offered, so an exhausted pool gives none.
         """
-        n = check_integer("n", n, 0)
-        with self._lock:
-            ids = self._advisor.select(n)
-            self._ledger.hand_out(ids)
-        return ids
+        return self._session.query(check_integer("n", n, 0))
 
-    def teach(self, ids: ArrayLike, labels: Iterable[Any]) -> None:
-        """Give labels, which are any hashable values, to any rows. Teaching again corrects."""
+    def teach(self, ids: ArrayLike, labels: Iterable[Any], *, by: str | None = None) -> None:
+        """Give labels, which are any hashable values, to any rows. Teaching again corrects.
+
+        `by` names who gave them, for `history`.
+        """
         if np.ndim(ids) == 0 and np.ndim(labels) == 0:  # type: ignore[arg-type]
             labels = [labels]
-        with self._changing_labels():
-            self._ledger.teach(self._checked(ids), labels)
+        with self._session.changing() as ledger:
+            ledger.teach(check_ids(ids, ledger.n_rows), labels, by)
 
     def skip(self, ids: ArrayLike) -> None:
-        """Never ask about these rows again."""
-        with self._lock:
-            self._ledger.skip(self._checked(ids))
+        """Never ask about these rows again. A labelled row keeps its label."""
+        with self._session.changing() as ledger:
+            ledger.skip(check_ids(ids, ledger.n_rows))
 
     def release(self, ids: ArrayLike) -> None:
         """Make pending rows available again."""
-        with self._lock:
-            self._ledger.release(self._checked(ids))
+        with self._session.changing() as ledger:
+            ledger.release(check_ids(ids, ledger.n_rows))
 
     def undo(self) -> None:
         """Take back the last `teach` or `skip`."""
-        with self._changing_labels():
-            self._ledger.undo()
+        with self._session.changing() as ledger:
+            ledger.undo()
+
+    def extend(self, X_more: Any) -> Ids:
+        """Add rows after the last, and return their ids. Existing ids stay as they are.
+
+        The pool is copied, and the model learns its features from all rows anew. A project is
+        resumed from then on with the old and the new rows together.
+        """
+        return self._session.extend(self._session.intake.matrix(X_more))
+
+    def declare_classes(self, labels: Iterable[Any]) -> None:
+        """Name classes before any row has them. One that is never found counts as rare."""
+        with self._session.changing() as ledger:
+            ledger.declare(labels)
+
+    def rename_class(self, old: Hashable, new: Hashable) -> None:
+        """Rename a class, or merge it into `new` if that is one. `old` then means `new`."""
+        with self._session.changing() as ledger:
+            ledger.rename(old, new)
+
+    def audit(self, n: int) -> Ids:
+        """Up to `n` random rows to label, which become pending and are never trained on.
+
+        Teach them as usual; `audit_report` then says how good the model is.
+        """
+        return self._session.audit(check_integer("n", n, 0))
+
+    def audit_report(self, confidence: float = 0.95) -> AuditReport:
+        """Accuracy, recall and precision on the labelled audit rows, with confidence intervals."""
+        with self._session.reading():
+            return self._session.progress.audit_report(confidence)
+
+    def likely_mistakes(self, n: int = 20) -> list[Mistake]:
+        """Up to `n` labels that the others speak against, worst first. It takes ten refits."""
+        n = check_integer("n", n, 0)
+        with self._session.reading():
+            self._advisor.sync()
+            return likely_mistakes(self._advisor.trainer, n)
+
+    def should_stop(self, rules: Rules = _USUAL_RULES) -> Verdict:
+        """A verdict that is true if the pool is exhausted or any rule of `arpal.stopping` fires."""
+        with self._session.reading():
+            return decide(as_rules(rules), self._session.progress)
+
+    def batches(self, n: int, *, stop: Rules = _USUAL_RULES) -> Iterator[Ids]:
+        """Batches of up to `n` rows, until `should_stop(stop)`. Teach each before the next."""
+        n, rules = check_integer("n", n, 1), as_rules(stop)
+        while not self.should_stop(rules):
+            ledger = self._session.ledger
+            ids = self.query(room_for(rules, ledger.n_labelled + len(ledger.pending), n))
+            if not len(ids):
+                return
+            yield ids
 
     @property
     def labels(self) -> dict[int, Hashable]:
         """The label of each labelled row."""
-        with self._lock:
-            return self._ledger.labels
+        with self._session.reading() as ledger:
+            return ledger.labels
 
     @property
     def pending(self) -> Ids:
         """The rows handed out and not yet answered."""
-        with self._lock:
-            return self._ledger.pending
+        with self._session.reading() as ledger:
+            return ledger.pending
+
+    @property
+    def history(self) -> list[Answer]:
+        """Every label ever given, oldest first, with its time, author and the label it replaced."""
+        with self._session.reading() as ledger:
+            return ledger.history()
 
     @property
     def stats(self) -> Stats:
-        with self._lock:
+        with self._session.reading() as ledger:
             advisor = self._advisor
             reranks = list(advisor.rerank_rounds)
             return Stats(
-                self._ledger.n_labelled,
-                advisor.n_rounds,
-                len(reranks),
-                reranks,
-                dict(advisor.seconds),
+                ledger.n_labelled, advisor.n_rounds, len(reranks), reranks, dict(advisor.seconds)
             )
 
     @property
     def model_(self) -> Any:
         """The current model: a picklable scikit-learn estimator of raw rows that needs no pool."""
-        with self._lock:
-            estimator = copy.copy(self._advisor.estimator())
-        if self._column_names is not None:
-            estimator.feature_names_in_ = self._column_names
-        return estimator
+        with self._session.reading():
+            return self._session.intake.estimator(self._advisor.estimator())
 
     def predict(self, X: Any = None) -> NDArray[Any]:
         """The label of each row of `X`, or of the pool."""
@@ -165,47 +257,12 @@ class ActiveLearner:
         """As `model_.decision_function`, on `X` or on the pool."""
         return self._apply("decision_function", X)
 
-    def __getstate__(self) -> dict[str, Any]:
-        with self._lock:
-            advisor = self._advisor
-            return {
-                "X": advisor.pool.matrix,
-                "limits": self._limits,
-                "column_names": self._column_names,
-                "ledger": copy.deepcopy(self._ledger),
-                "choices": advisor.choices,
-                "learned": advisor.plan.learned(),
-                "state": advisor.state(),
-            }
-
-    def __setstate__(self, saved: dict[str, Any]) -> None:
-        self._limits, self._column_names = saved["limits"], saved["column_names"]
-        self._ledger = saved["ledger"]
-        pool = Pool(saved["X"], Resources(*self._limits))
-        self._advisor = Advisor(
-            pool, self._ledger, saved["choices"], saved["learned"], saved["state"]
-        )
-        self._lock = threading.RLock()
-
-    def _checked(self, ids: ArrayLike) -> Ids:
-        return check_ids(ids, self._ledger.n_rows)
+    @property
+    def _advisor(self) -> Advisor:
+        return self._session.advisor
 
     def _apply(self, method: str, X: Any) -> NDArray[Any]:
-        if column_names(X) is not None and self._column_names is not None:
-            return getattr(self.model_, method)(X)
-        with self._lock:
+        with self._session.reading():
             estimator = self._advisor.estimator()
-        return getattr(estimator, method)(self._advisor.pool.matrix if X is None else as_matrix(X))
-
-    @contextmanager
-    def _changing_labels(self) -> Iterator[None]:
-        """Retrain afterwards. Labels that the model refuses are taken back; an interruption or a
-        lack of memory keeps them, and the model catches up at the next call."""
-        with self._lock:
-            n_events = len(self._ledger.events)
-            yield
-            try:
-                self._advisor.sync()
-            except (ValueError, TypeError):
-                self._ledger.rewind(n_events)
-                raise
+        matrix = self._advisor.pool.matrix if X is None else self._session.intake.matrix(X)
+        return getattr(estimator, method)(matrix)

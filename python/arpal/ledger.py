@@ -8,7 +8,7 @@ from __future__ import annotations
 
 import time
 from array import array
-from collections.abc import Hashable, Iterable, Mapping, Set
+from collections.abc import Hashable, Iterable, Iterator, Mapping, Set
 from dataclasses import dataclass
 from typing import Any, ClassVar, NamedTuple
 
@@ -48,6 +48,7 @@ class _Step:
     were_pending: list[int]
     were_skipped: list[int]
     n_classes_before: int
+    n_training_before: int
 
 
 class _RowSet:
@@ -82,9 +83,6 @@ class Ledger:
 
     def __init__(self, n_rows: int, events: Iterable[Event] = ()) -> None:
         self.n_rows = n_rows
-        self._replay(events)
-
-    def _replay(self, events: Iterable[Event]) -> None:
         self.events: list[Event] = []
         self.classes: list[Hashable] = []  # code -> label; a class may have no rows
         self._code_of_label: dict[Hashable, int] = {}  # former names included
@@ -167,19 +165,30 @@ class Ledger:
 
     def apply(self, event: Event) -> None:
         """Carry out an event that a ledger in this same state has recorded."""
-        self._HANDLERS[event.kind](self, event)
-        self.events.append(event)
+        try:
+            self._HANDLERS[event.kind](self, event)
+            self.events.append(event)
+        except BaseException:  # Ctrl-C must not leave half an event behind
+            self._replay(self.events)
+            raise
 
     def rewind(self, n_events: int) -> None:
         """Forget all but the first `n_events` events, as when they could not be stored."""
         if n_events < len(self.events):
             self._replay(self.events[:n_events])
 
+    def _replay(self, events: list[Event]) -> None:
+        self.__dict__ = vars(Ledger(self.n_rows, events))
+
     # Views
 
     def training(self) -> tuple[NDArray[np.int64], NDArray[np.int32]]:
         """The rows to learn from, in the order first labelled, and their class codes."""
         return self._training.to_array(), np.array(self._training_codes, dtype=np.int32)
+
+    def earlier_training_sizes(self) -> Iterator[int]:
+        """How many training rows there were before each teach or skip, newest first."""
+        return (step.n_training_before for step in reversed(self._steps))
 
     def audited(self) -> tuple[NDArray[np.int64], NDArray[np.int32]]:
         """The audit rows that have been labelled, and their class codes."""
@@ -292,6 +301,7 @@ class Ledger:
             were_pending=[row for row in event.ids if row in self._pending],
             were_skipped=[row for row in event.ids if row in self._skipped],
             n_classes_before=len(self.classes),
+            n_training_before=len(self._training_codes),
         )
         self._steps.append(step)
         for row in step.were_pending:

@@ -218,6 +218,11 @@ def decide(rules: Iterable[StoppingRule], progress: Progress) -> Verdict:
     return Verdict(False, "", "; ".join(reasons))
 
 
+def room_for(rules: Iterable[StoppingRule], n_spent: int, wanted: int) -> int:
+    """The size of the next batch, once every rule has had its say."""
+    return min((rule.batch_size(n_spent, wanted) for rule in rules), default=wanted)
+
+
 def kappa(a: NDArray[Any], b: NDArray[Any]) -> float:
     """Cohen's kappa of two arrays of class codes; 0 if both are one same constant."""
     n_codes = int(max(a.max(), b.max())) + 1

@@ -17,7 +17,8 @@ class Simulation(list[Row]):
     """One dict per run and round, and the resolved `settings`.
 
     Keys: run, strategy, ranking, seed, round, n_labelled, metric, seconds (so far, without the
-    time spent measuring), n_reranks (so far) and ids (taught in that round).
+    time spent measuring), n_reranks (so far), ids (taught in that round) and stopped_by (in a
+    run's last round, the rule that ended it).
     """
 
     def __init__(self, settings: dict[str, Any]) -> None:

@@ -16,13 +16,24 @@ from tqdm import tqdm
 from arpal import _core
 from arpal import strategies as strategy_registry
 from arpal.checks import Ids, check_ids, check_integer, check_number
+from arpal.intake import Intake, is_frame
 from arpal.learner import ActiveLearner
 from arpal.ledger import Ledger
 from arpal.matrices import Matrix, as_matrix, rows_of
 from arpal.models import checked_model
+from arpal.progress import RunProgress
 from arpal.ranking import Ranking
 from arpal.simulation.evaluation import Metric, Predictor, resolve_metric
 from arpal.simulation.results import Simulation
+from arpal.stopping import (
+    LabelBudget,
+    Rules,
+    StoppingRule,
+    TargetAccuracy,
+    as_rules,
+    decide,
+    room_for,
+)
 from arpal.strategies import Strategy
 
 
@@ -33,6 +44,7 @@ class _Split:
     row_numbers: Ids  # of the pool's rows in the X that was given
     test_rows: Matrix
     test_labels: NDArray[Any]
+    intake: Intake
 
 
 def simulate(
@@ -49,6 +61,7 @@ def simulate(
     metric: str | Metric = "accuracy",
     initial_ids: ArrayLike | None = None,
     target_accuracy: float | None = None,
+    stop: Rules = (),
     progress: bool = False,
     **learner_options: Any,
 ) -> Simulation:
@@ -70,6 +83,8 @@ def simulate(
         Rows of `X` that are labelled before the first query; by default the cold start picks.
     target_accuracy : float, optional
         End a run when the metric reaches this.
+    stop : stopping rule, name, or list of them
+        End a run when any of these rules of `arpal.stopping` fires. Checking them is not timed.
     progress : bool
         Show a progress bar.
     **learner_options
@@ -87,11 +102,12 @@ def simulate(
     metric_name, measure = resolve_metric(metric)
     seed_list = _seed_list(seeds)
     arms = _arms(_listed("strategies", strategies), _listed("rankings", rankings))
-    matrix = as_matrix(X)
-    first_ids = check_ids(
-        [] if initial_ids is None else initial_ids, matrix.shape[0], "initial_ids"
-    )
-    split = _split(matrix, y, test, first_ids)
+    rules = [*as_rules(stop), LabelBudget(budget)]
+    if "store" in learner_options:
+        raise TypeError("simulate makes many learners, so it takes no store.")
+    rows = X if is_frame(X) else as_matrix(X)
+    first_ids = check_ids([] if initial_ids is None else initial_ids, rows.shape[0], "initial_ids")
+    split = _split(rows, y, test, first_ids)
     budget = min(budget, len(split.labels))
     first_ids = np.searchsorted(split.row_numbers, first_ids)
 
@@ -104,6 +120,7 @@ def simulate(
             "batch_size": batch_size,
             "metric": metric_name,
             "target_accuracy": target_accuracy,
+            "stop": [rule.name for rule in rules[:-1]],
             "n_pool": len(split.labels),
             "n_test": len(split.test_labels),
             **learner_options,
@@ -114,10 +131,11 @@ def simulate(
         for index, (seed, (name, arm)) in enumerate(product(seed_list, arms.items())):
             bar.set_description(name)
             options = {"model": model, "random_state": seed, **arm, **learner_options}
-            for row in _run(split, first_ids, budget, batch_size, measure, options):
+            for row in _run(split, first_ids, rules, batch_size, measure, options):
                 result.append({"run": name, **_names(arm), "seed": seed, **row})
                 bar.update(index * budget + row["n_labelled"] - bar.n)
                 if target_accuracy is not None and row["metric"] >= target_accuracy:
+                    result[-1]["stopped_by"] = TargetAccuracy.name
                     break
     return result
 
@@ -125,7 +143,7 @@ def simulate(
 def _run(
     split: _Split,
     first_ids: Ids,
-    budget: int,
+    rules: list[StoppingRule],
     batch_size: int,
     measure: Metric,
     options: dict[str, Any],
@@ -133,12 +151,14 @@ def _run(
     start = time.perf_counter()
     learner = ActiveLearner(split.pool, **options)
     predict = Predictor(learner._advisor, split.test_rows)
+    run_progress = RunProgress(learner._advisor, split.intake)
     seconds, number = 0.0, 0
-    ids = first_ids if len(first_ids) else learner.query(min(batch_size, budget))
+    ids = first_ids if len(first_ids) else learner.query(room_for(rules, 0, batch_size))
     while len(ids):
         learner.teach(ids, split.labels[ids])
         seconds += time.perf_counter() - start
         stats = learner.stats
+        verdict = decide(rules, run_progress)
         yield {
             "round": number,
             "n_labelled": stats.n_labelled,
@@ -146,9 +166,12 @@ def _run(
             "seconds": seconds,
             "n_reranks": stats.n_reranks,
             "ids": split.row_numbers[ids],
+            "stopped_by": verdict.rule or None,
         }
+        if verdict:
+            return
         start, number = time.perf_counter(), number + 1
-        ids = learner.query(max(0, min(batch_size, budget - stats.n_labelled)))
+        ids = learner.query(room_for(rules, stats.n_labelled, batch_size))
 
 
 def _listed(name: str, values: Any) -> list[Any]:
@@ -195,26 +218,37 @@ def _labels(name: str, y: Any, n_rows: int) -> NDArray[Any]:
     return ledger.decode(ledger.training()[1])
 
 
-def _split(matrix: Matrix, y: Iterable[Hashable] | ArrayLike, test: Any, kept: Ids) -> _Split:
-    n_rows = matrix.shape[0]
+def hold_out(n_rows: int, share: Any, kept: ArrayLike = ()) -> tuple[Ids, Ids]:
+    """The pool's rows, which include `kept`, and the test rows."""
+    n_test = round(check_number("test", share, above=0, at_most=1) * n_rows)
+    candidates = np.setdiff1d(np.arange(n_rows), np.asarray(kept, np.int64))
+    if not 0 < n_test < min(n_rows, len(candidates) + 1):
+        raise ValueError(f"test={share} of {n_rows} rows leaves the pool or the test set empty.")
+    held_out = np.sort(np.random.default_rng(0).choice(candidates, n_test, replace=False))
+    return np.setdiff1d(np.arange(n_rows), held_out), held_out
+
+
+def _split(rows: Any, y: Iterable[Hashable] | ArrayLike, test: Any, kept: Ids) -> _Split:
+    """`rows` is a matrix or a DataFrame, whose encoding is learned from the pool's rows alone."""
+    n_rows = rows.shape[0]
     labels = _labels("y", y, n_rows)
     if isinstance(test, Real):
-        _check_cells("X", matrix)
-        n_test = round(check_number("test", test, above=0, at_most=1) * n_rows)
-        candidates = np.setdiff1d(np.arange(n_rows), kept)
-        if not 0 < n_test < min(n_rows, len(candidates) + 1):
-            raise ValueError(f"test={test} of {n_rows} rows leaves the pool or the test set empty.")
-        held_out = np.sort(np.random.default_rng(0).choice(candidates, n_test, replace=False))
-        rest = np.setdiff1d(np.arange(n_rows), held_out)
-        return _Split(matrix[rest], labels[rest], rest, matrix[held_out], labels[held_out])
+        if not is_frame(rows):
+            _check_cells("X", rows)
+        rest, held_out = hold_out(n_rows, test, kept)
+        by_position = getattr(rows, "iloc", rows)
+        intake, pool = Intake.fit(by_position[rest])
+        test_rows = intake.matrix(by_position[held_out])
+        return _Split(pool, labels[rest], rest, test_rows, labels[held_out], intake)
     if not isinstance(test, tuple | list) or len(test) != 2:
         raise TypeError("test must be a share of X or a pair (X_test, y_test).")
-    test_rows = as_matrix(test[0], "X_test")
-    if test_rows.shape[1] != matrix.shape[1] or test_rows.shape[0] == 0:
-        raise ValueError(f"X_test has shape {test_rows.shape}, but X has {matrix.shape}.")
+    intake, pool = Intake.fit(rows)
+    test_rows = intake.matrix(test[0], "X_test")
+    if test_rows.shape[1] != pool.shape[1] or test_rows.shape[0] == 0:
+        raise ValueError(f"X_test has shape {test_rows.shape}, but X has {pool.shape}.")
     _check_cells("X_test", test_rows)
     test_labels = _labels("y_test", test[1], test_rows.shape[0])
-    return _Split(matrix, labels, np.arange(n_rows), test_rows, test_labels)
+    return _Split(pool, labels, np.arange(n_rows), test_rows, test_labels, intake)
 
 
 def _check_cells(name: str, matrix: Matrix) -> None:

@@ -55,6 +55,17 @@ def _chunks(placed: list[tuple[int, np.ndarray]]) -> Iterator[tuple[int, bytearr
         yield start, chunk
 
 
+def has_document(db: sqlite3.Connection, name: str) -> bool:
+    return db.execute("SELECT 1 FROM documents WHERE name = ?", (name,)).fetchone() is not None
+
+
+def require_document(db: sqlite3.Connection, name: str) -> dict[str, Any]:
+    document = read_document(db, name)
+    if document is None:
+        raise sqlite3.DatabaseError(f"{name!r} is missing")
+    return document
+
+
 def read_document(db: sqlite3.Connection, name: str) -> dict[str, Any] | None:
     found = db.execute("SELECT json FROM documents WHERE name = ?", (name,)).fetchone()
     if found is None:

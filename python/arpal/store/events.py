@@ -10,17 +10,30 @@ from typing import Any
 from arpal.ledger import Event
 
 
-def read_events(db: sqlite3.Connection, start: int = 0) -> list[Event]:
+def read_events(db: sqlite3.Connection, start: int = 0, end: int | None = None) -> list[Event]:
     rows = db.execute(
-        "SELECT kind, time, author, ids, labels FROM events WHERE number >= ? ORDER BY number",
-        (start,),
+        "SELECT kind, time, author, ids, labels FROM events "
+        "WHERE number >= ? ORDER BY number LIMIT ?",
+        (start, -1 if end is None else end - start),
     ).fetchall()
     # One call parses thousands of small events several times faster than a call for each.
-    lists = json.loads("[" + ",".join(f"[{row[3]},{row[4]}]" for row in rows) + "]")
+    try:
+        lists = json.loads("[" + ",".join(f"[{row[3]},{row[4]}]" for row in rows) + "]")
+    except (ValueError, RecursionError):
+        raise sqlite3.DatabaseError("an event is not JSON") from None
     return [
         Event(kind, time, by, ids, [decode_label(label) for label in labels])
         for (kind, time, by, _, _), (ids, labels) in zip(rows, lists, strict=True)
     ]
+
+
+def count_events(db: sqlite3.Connection) -> int:
+    return db.execute("SELECT coalesce(max(number) + 1, 0) FROM events").fetchone()[0]
+
+
+def holds_last_event(db: sqlite3.Connection, events: Sequence[Event]) -> bool:
+    """Whether the project's events begin with these, going by the last one and its time."""
+    return not events or read_events(db, len(events) - 1, len(events)) == [events[-1]]
 
 
 def append_events(db: sqlite3.Connection, events: Sequence[Event], start: int) -> None:

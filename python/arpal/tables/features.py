@@ -2,7 +2,8 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass
+import warnings
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
@@ -14,7 +15,7 @@ from tqdm import tqdm
 
 from arpal.tables.columns import Recipe, encode_column, fit_column
 from arpal.tables.roles import FEATURE_KINDS, Role
-from arpal.tables.table import Table, as_text, natural_order
+from arpal.tables.table import Table, as_text, from_frame, listed, natural_order
 from arpal.tables.text import Tfidf, unit_rows
 
 # Beside text, whose rows have length 1, the other columns together get this much variance.
@@ -83,6 +84,27 @@ class TableFeatures:
         if self.tfidf is None:
             return _side_by_side(blocks, self.dtype)
         return self._beside(self.tfidf.transform(self._text(table)), blocks)
+
+    def transform_frame(self, frame: Any) -> Any:
+        if not hasattr(frame, "columns"):
+            raise TypeError(
+                f"X must be a DataFrame with the pool's columns ({listed(self.column_names)}), "
+                f"not a {type(frame).__name__}."
+            )
+        table = from_frame(frame)
+        matrix = self.transform(table)
+        for note in table.notes:
+            warnings.warn(note, stacklevel=2)
+        return matrix
+
+    def extended(self, tables: list[Table]) -> tuple[TableFeatures, Any]:
+        """The matrix of all these tables' rows, with the text's terms learned from them all."""
+        blocks = [
+            np.concatenate([encode_column(t, recipe) for t in tables]) for recipe in self.recipes
+        ]
+        texts = pa.chunked_array([chunk for table in tables for chunk in self._text(table).chunks])
+        tfidf, words = Tfidf.fit(texts)
+        return replace(self, tfidf=tfidf), self._beside(words, blocks)
 
     @property
     def column_names(self) -> list[str]:

@@ -46,6 +46,11 @@ class Role:
     detail: str = ""
 
 
+def may_leak(name: str) -> bool:
+    """Whether a column of this name could be an id or the label."""
+    return fold(name) == LABEL_COLUMN or bool(_ID_NAME.search(name))
+
+
 def matching(table: Table, patterns: Iterable[str]) -> list[str]:
     """The columns meant by names, comma-separated lists of names, and wildcards."""
     names: list[str] = []

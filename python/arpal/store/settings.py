@@ -1,0 +1,81 @@
+"""A learner's arguments as JSON. Only arpal's own classes are ever built from a file."""
+
+from __future__ import annotations
+
+import inspect
+from collections.abc import Mapping
+from typing import Any
+
+import numpy as np
+
+import arpal
+from arpal.store.events import decode_label, encode_label
+
+# They change how long a result takes, never what it is.
+_RESOURCES = ("n_threads", "cache_size", "cache")
+
+
+class ForeignClassError(ValueError):
+    """The settings name a class that arpal does not have."""
+
+
+def describe(value: Any) -> Any:
+    """An object is its class's name and its constructor's arguments, found as attributes."""
+    if isinstance(value, np.ndarray | np.generic):
+        value = value.tolist()
+    if value is None or isinstance(value, str | int | float):
+        return value
+    if isinstance(value, bytes):
+        return encode_label(value)
+    if isinstance(value, Mapping):
+        return {"items": [[describe(key), describe(item)] for key, item in value.items()]}
+    if isinstance(value, list | tuple | range):
+        items = [describe(item) for item in value]
+        return {"tuple": items} if isinstance(value, tuple) else items
+    kind = type(value)
+    if not kind.__module__.startswith("arpal."):
+        return {"foreign": kind.__qualname__}
+    names = [n for n in inspect.signature(kind).parameters if n not in _RESOURCES]
+    arguments = {name: describe(getattr(value, name)) for name in names if hasattr(value, name)}
+    return {"class": kind.__name__, "arguments": arguments}
+
+
+def rebuild(described: Any) -> Any:
+    if isinstance(described, list):
+        return [rebuild(item) for item in described]
+    if not isinstance(described, dict) or "bytes" in described:
+        return decode_label(described)
+    if "items" in described:
+        return {rebuild(key): rebuild(item) for key, item in described["items"]}
+    if "tuple" in described:
+        return tuple(rebuild(described["tuple"]))
+    kind = _own_class(described.get("class", ""))
+    if kind is None:
+        raise ForeignClassError(described.get("class") or described.get("foreign"))
+    return kind(**{name: rebuild(item) for name, item in described["arguments"].items()})
+
+
+def normalised(described: Any) -> Any:
+    """With today's defaults for any argument that the writing release did not have."""
+    try:
+        return describe(rebuild(described))
+    except ForeignClassError:
+        return described
+
+
+def in_words(described: Any) -> str:
+    try:
+        return repr(rebuild(described))
+    except ForeignClassError as error:
+        return str(error)
+
+
+def _own_class(name: str) -> type | None:
+    if name in ("SVC", "AutoSVC", "Ranking"):
+        return getattr(arpal, name)
+    family = [arpal.strategies.Strategy]
+    for kind in family:
+        if kind.__name__ == name and kind.__module__.startswith("arpal."):
+            return kind
+        family += kind.__subclasses__()
+    return None
