@@ -8,6 +8,8 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import NDArray
 
+from arpal.ledger import Ledger
+
 
 @dataclass(frozen=True)
 class Proportion:
@@ -49,23 +51,42 @@ class AuditReport:
     recall: dict[Hashable, Proportion]
     precision: dict[Hashable, Proportion]
     confidence: float
-    n_unanswered: int  # drawn, but pending or skipped: if they are the hard ones, all is too rosy
+    n_unanswered: int = 0  # audit rows that are pending or skipped
+    n_taught_since: int = 0  # training labels since the first audit row was drawn
+    n_added_since: int = 0  # rows added to the pool since then
+
+    @property
+    def headline(self) -> str:
+        return (
+            f"Accuracy on unlabelled rows: {self.accuracy}, from {self.accuracy.trials:,} audit "
+            f"rows, at {self.confidence:.0%} confidence."
+        )
+
+    @property
+    def caveats(self) -> list[str]:
+        """What keeps the audit rows from being a fair sample of the rows unlabelled now."""
+        caveats = (
+            (
+                self.n_unanswered,
+                "Unlabelled audit rows: {:,}. If they are the hard ones, the truth is lower.",
+            ),
+            (
+                self.n_taught_since,
+                "Labels since the draw: {:,}. They took out hard rows, so the truth may be higher.",
+            ),
+            (
+                self.n_added_since,
+                "Rows added since the draw: {:,}. These figures do not speak for them.",
+            ),
+        )
+        return [text.format(n) for n, text in caveats if n]
 
     def __str__(self) -> str:
-        lines = [
-            f"Accuracy {self.accuracy} on {self.accuracy.trials:,} audit rows, "
-            f"at {self.confidence:.0%} confidence."
-        ]
-        lines += [
+        per_class = [
             f"  {label}: recall {recall}, precision {self.precision[label]}"
             for label, recall in self.recall.items()
         ]
-        if self.n_unanswered:
-            lines.append(
-                f"{self.n_unanswered:,} more audit rows have no label. "
-                "If they are the harder ones, these figures are too high."
-            )
-        return "\n".join(lines)
+        return "\n".join([self.headline, *per_class, *self.caveats])
 
 
 def audit_report(
@@ -73,7 +94,6 @@ def audit_report(
     predicted: NDArray[np.integer],
     classes: dict[int, Hashable],
     confidence: float = 0.95,
-    n_unanswered: int = 0,
 ) -> AuditReport:
     """Compare class codes on the audit rows. `classes` gives the label of each code to report."""
     if not 0 < confidence < 1:
@@ -87,7 +107,14 @@ def audit_report(
         }
 
     accuracy = Proportion.of(right.sum(), len(right), confidence)
-    return AuditReport(accuracy, per_class(truth), per_class(predicted), confidence, n_unanswered)
+    return AuditReport(accuracy, per_class(truth), per_class(predicted), confidence)
+
+
+def hand_out_audit(ledger: Ledger, n: int, seed: int) -> NDArray[np.int64]:
+    # The third number keeps this stream apart from the rounds' own.
+    ids = draw_audit(ledger.n_rows, ledger.unavailable(), n, [seed, len(ledger.events), 1])
+    ledger.hand_out(ids, audit=True)
+    return ids
 
 
 def draw_audit(

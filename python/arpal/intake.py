@@ -5,7 +5,7 @@ from __future__ import annotations
 import copy
 import warnings
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
 
@@ -14,6 +14,16 @@ from arpal.plan import State
 
 if TYPE_CHECKING:
     from arpal.tables.features import TableFeatures
+
+
+class Encoded(NamedTuple):
+    """Rows that have been through the intake already."""
+
+    matrix: Matrix
+
+    @property
+    def shape(self) -> tuple[int, ...]:
+        return self.matrix.shape
 
 
 @dataclass
@@ -46,6 +56,8 @@ class Intake:
 
     def matrix(self, X: Any, name: str = "X") -> Matrix:
         """New rows. A DataFrame's columns are found by name."""
+        if isinstance(X, Encoded):
+            return X.matrix
         if self.features is not None:
             return as_matrix(self.features.transform_frame(X))
         names = column_names(X)

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import inspect
 import os
 from collections.abc import Hashable, Iterable, Iterator
 from dataclasses import dataclass
@@ -85,17 +86,12 @@ class ActiveLearner:
         n_threads: int | None = None,
         store: Path | None = None,
     ) -> None:
-        if not isinstance(target_class, Hashable):
-            raise TypeError(f"target_class must be a single label, got {target_class!r}.")
         file = None if store is None else ProjectFile(store)
         resumes = file is not None and file.path.exists()
         if random_state is None:
             fresh = int(np.random.default_rng().integers(2**63))
             random_state = stored_seed(file) if file and resumes else fresh
-        seed = check_integer("random_state", random_state, 0)
-        choices = Choices(
-            checked_model(model), strategy, Ranking.of(ranking), cold_start, target_class, seed
-        )
+        choices = _checked_choices(model, strategy, ranking, cold_start, target_class, random_state)
         limits = memory_bytes, n_threads
         if not resumes:
             self._session = Session.start(*Intake.fit(X), choices, limits)
@@ -105,7 +101,7 @@ class ActiveLearner:
             except FileExistsError:  # another process made it meanwhile
                 resumes = True
         if file is not None and resumes:
-            self._session = Session.open(file, X, limits, choices)
+            self._session = Session.open(file, X, limits, vars(choices))
 
     @classmethod
     def load(
@@ -116,14 +112,22 @@ class ActiveLearner:
         store: bool = False,
         memory_bytes: int | None = None,
         n_threads: int | None = None,
+        **own: Any,
     ) -> ActiveLearner:
         """Go on from a project file, with the settings that it holds.
 
         `X` is the same pool; a project made by `arpal init` needs none. The file is only read,
-        unless `store` is true: then it is kept current from here on.
+        unless `store` is true: then it is kept current from here on. No code is loaded, so a
+        `strategy=` or `model=` of your own class must be given again.
         """
+        if unknown := own.keys() - {"model", "strategy", "cold_start"}:
+            raise TypeError(
+                f"load takes no argument {min(unknown)!r}; the file holds the settings."
+            )
+        if "model" in own:
+            own["model"] = checked_model(own["model"])
         learner = cls.__new__(cls)
-        learner._session = Session.open(ProjectFile(path), X, (memory_bytes, n_threads))
+        learner._session = Session.open(ProjectFile(path), X, (memory_bytes, n_threads), own)
         if not store:
             learner._session.journal = None
         return learner
@@ -266,3 +270,25 @@ class ActiveLearner:
             estimator = self._advisor.estimator()
         matrix = self._advisor.pool.matrix if X is None else self._session.intake.matrix(X)
         return getattr(estimator, method)(matrix)
+
+
+def default_choices(**changes: Any) -> Choices:
+    """The choices of an `ActiveLearner` with these keyword arguments."""
+    arguments = (ActiveLearner.__init__.__kwdefaults__ or {}) | changes
+    names = inspect.signature(_checked_choices).parameters
+    return _checked_choices(**{name: arguments[name] for name in names})
+
+
+def _checked_choices(
+    model: Any,
+    strategy: str | Strategy,
+    ranking: str | Ranking,
+    cold_start: str,
+    target_class: Hashable | None,
+    random_state: int,
+) -> Choices:
+    if not isinstance(target_class, Hashable):
+        raise TypeError(f"target_class must be a single label, got {target_class!r}.")
+    seed = check_integer("random_state", random_state, 0)
+    model = checked_model(model)
+    return Choices(model, strategy, Ranking.of(ranking), cold_start, target_class, seed)

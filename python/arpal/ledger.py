@@ -25,7 +25,7 @@ class Event(NamedTuple):
     time: float  # seconds since 1970, UTC
     by: str | None
     ids: list[int]
-    labels: list[Hashable]  # teach: one per id; declare: the classes; rename: old, new
+    labels: list[Hashable]  # teach: one per id; declare: classes; rename: old, new; audit: n_rows
 
 
 class Answer(NamedTuple):
@@ -95,8 +95,8 @@ class Ledger:
         # Dicts serve as ordered sets.
         self._pending: dict[int, None] = {}
         self._skipped: dict[int, None] = {}
-        self._audit: dict[int, None] = {}
         self._asked: dict[int, None] = {}
+        self._audit: dict[int, tuple[int, Any]] = {}  # see sizes_at_draw
         self._steps: list[_Step] = []
         for event in events:
             self.apply(event)
@@ -132,7 +132,7 @@ class Ledger:
             taken = next(row for row in rows if row in self._unavailable.slot)
             raise ValueError(f"row {taken} is already labelled, skipped or pending.")
         if rows:
-            self._record("audit" if audit else "hand_out", rows)
+            self._record("audit" if audit else "hand_out", rows, [self.n_rows] if audit else [])
 
     def release(self, ids: ArrayLike) -> None:
         """Make pending rows available again. Other rows are left as they are."""
@@ -194,6 +194,10 @@ class Ledger:
         """The audit rows that have been labelled, and their class codes."""
         return self._with_codes(self._audit)
 
+    def sizes_at_draw(self, audit_row: int) -> tuple[int, int]:
+        """How many training rows and pool rows there were when this row was drawn."""
+        return self._audit[audit_row]
+
     def answers_in_query_order(self) -> tuple[NDArray[np.int64], NDArray[np.int32]]:
         """The training rows that were asked for, in the order asked, and their class codes."""
         return self._with_codes(self._asked)
@@ -220,6 +224,15 @@ class Ledger:
     def audit_ids(self) -> NDArray[np.int64]:
         """The rows drawn for the audit, answered or not."""
         return _as_array(self._audit)
+
+    @property
+    def declared(self) -> list[Hashable]:
+        return [self.classes[code] for code in sorted(self._declared)]
+
+    @property
+    def last_step(self) -> Event | None:
+        """What `undo` would take back."""
+        return self._steps[-1].event if self._steps else None
 
     def unavailable(self) -> NDArray[np.int64]:
         """The labelled, skipped, pending and audit rows, each once, in no particular order."""
@@ -341,7 +354,10 @@ class Ledger:
     def _on_hand_out(self, event: Event) -> None:
         rows = dict.fromkeys(event.ids)
         self._pending.update(rows)
-        (self._audit if event.kind == "audit" else self._asked).update(rows)
+        if event.kind == "audit":
+            self._audit.update(dict.fromkeys(rows, (len(self._training_codes), event.labels[0])))
+        else:
+            self._asked.update(rows)
         for row in rows:
             self._unavailable.add(row)
 
@@ -450,7 +466,7 @@ def _as_list(ids: ArrayLike) -> list[int]:
     return np.asarray(ids, dtype=np.int64).tolist()
 
 
-def _as_array(rows: dict[int, None]) -> NDArray[np.int64]:
+def _as_array(rows: dict[int, Any]) -> NDArray[np.int64]:
     return np.fromiter(rows, np.int64, len(rows))
 
 

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import zlib
 from collections.abc import Hashable
+from dataclasses import replace
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -124,8 +125,13 @@ class RunProgress:
             )
         predicted = self.advisor.estimator().predict(self.advisor.pool.take(ids))
         codes = np.array([self._ledger.code(label) for label in predicted.tolist()])
-        n_unanswered = len(self._ledger.audit_ids) - len(ids)
-        return audit_report(truth, codes, self._present_classes(), confidence, n_unanswered)
+        n_training, n_rows = self._ledger.sizes_at_draw(int(ids[0]))
+        return replace(
+            audit_report(truth, codes, self._present_classes(), confidence),
+            n_unanswered=len(self._ledger.audit_ids) - len(ids),
+            n_taught_since=max(0, len(self._ledger.training()[0]) - n_training),
+            n_added_since=self._ledger.n_rows - n_rows,
+        )
 
     def _present_classes(self) -> dict[Any, Hashable]:
         return {self._ledger.code(label): label for label in self._ledger.class_counts()}

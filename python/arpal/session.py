@@ -15,7 +15,7 @@ import numpy as np
 from scipy import sparse
 
 from arpal.advisor import Advisor, Choices
-from arpal.audit import draw_audit
+from arpal.audit import hand_out_audit
 from arpal.checks import Ids
 from arpal.intake import Intake
 from arpal.ledger import Ledger
@@ -54,18 +54,25 @@ class Session:
         self._progress: RunProgress | None = None
 
     @classmethod
-    def start(cls, intake: Intake, matrix: Matrix, choices: Choices, limits: Limits) -> Session:
+    def start(
+        cls,
+        intake: Intake,
+        matrix: Matrix,
+        choices: Choices,
+        limits: Limits,
+        ledger: Ledger | None = None,
+    ) -> Session:
         pool = Pool(matrix, Resources(*limits))
-        return cls(intake, Advisor(pool, Ledger(pool.n_rows), choices), limits)
+        return cls(intake, Advisor(pool, ledger or Ledger(pool.n_rows), choices), limits)
 
     @classmethod
     def open(
-        cls, file: ProjectFile, X: Any, limits: Limits, choices: Choices | None = None
+        cls, file: ProjectFile, X: Any, limits: Limits, given: dict[str, Any] | None = None
     ) -> Session:
-        """Go on from a project. `X` and `choices`, where given, must be those that it had."""
+        """Go on from a project. `X` and any `given` fields of `Choices` must be its own."""
         journal = Journal(file)
         with file.transaction(write=False) as db:
-            choices = _stored_choices(db, file, choices)
+            choices = _stored_choices(db, file, given or {})
             intake = Intake.from_state(require_document(db, "columns"))
             matrix, name = read_matrix(db, file) if X is None else (intake.matrix(X), "X")
             expected = require_document(db, "fingerprint")
@@ -241,10 +248,10 @@ class Session:
         write_document(db, "columns", self.intake.state())
         write_document(db, "fingerprint", fingerprint(self.advisor.pool))
         write_pool_size(db, self.ledger.n_rows)
-        append_events(db, self.ledger.events, count_events(db))
         self._write_model(db, with_learned=True)
         if extras:
             extras(db)
+        append_events(db, self.ledger.events, count_events(db))
 
     def _write_model(self, db: sqlite3.Connection, with_learned: bool = False) -> None:
         if with_learned or not self._learned_is_stored:
@@ -255,13 +262,6 @@ class Session:
         n_events = self._n_events_modelled = len(self.ledger.events)
         model = {"version": MODEL_VERSION, "n_events": n_events, "advisor": self.advisor.state()}
         write_document(db, "model", model)
-
-
-def hand_out_audit(ledger: Ledger, n: int, seed: int) -> Ids:
-    # The third number keeps this stream apart from the rounds' own.
-    ids = draw_audit(ledger.n_rows, ledger.unavailable(), n, [seed, len(ledger.events), 1])
-    ledger.hand_out(ids, audit=True)
-    return ids
 
 
 def stacked(first: Matrix, second: Matrix) -> Matrix:
@@ -283,22 +283,22 @@ def _described(choices: Choices) -> dict[str, Any]:
     }
 
 
-def _stored_choices(db: sqlite3.Connection, file: ProjectFile, given: Choices | None) -> Choices:
-    stored = require_document(db, "settings")
-    if given is None:
-        try:
-            return Choices(**{name: settings.rebuild(value) for name, value in stored.items()})
-        except settings.ForeignClassError as error:
-            raise ValueError(
-                f"{file.name} was made with a {error}, which no file can hold. Resume it with "
-                "ActiveLearner(X, store=path) and the arguments that it was made with."
-            ) from None
-    for name, value in _described(given).items():
-        if name in stored and settings.normalised(stored[name]) != value:
+def _stored_choices(db: sqlite3.Connection, file: ProjectFile, given: dict[str, Any]) -> Choices:
+    choices = dict(given)
+    for name, stored in require_document(db, "settings").items():
+        if name not in given:
+            try:
+                choices[name] = settings.rebuild(stored)
+            except settings.ForeignClassError as error:
+                raise ValueError(
+                    f"{file.name} was made with a {error}, whose code no project file holds. "
+                    f"Give it again: ActiveLearner.load(path, X, {name}=...)."
+                ) from None
+        elif settings.normalised(stored) != (value := settings.describe(given[name])):
             argument = "random_state" if name == "seed" else name
             raise ValueError(
-                f"{file.name} was made with {argument}={settings.in_words(stored[name])}, not "
+                f"{file.name} was made with {argument}={settings.in_words(stored)}, not "
                 f"{settings.in_words(value)}. ActiveLearner.load(path, X, store=True) resumes it "
                 "with its own settings."
             )
-    return given
+    return Choices(**choices)

@@ -3,25 +3,72 @@
 from __future__ import annotations
 
 import argparse
+import os
 import sys
+import warnings
 from collections.abc import Sequence
 
-from arpal.cli import simulate
+from arpal.cli import (
+    classes,
+    export,
+    extend,
+    init,
+    label,
+    mistakes,
+    predict,
+    query,
+    rows,
+    simulate,
+    status,
+    teach,
+)
+from arpal.cli.console import Result, say, show, warn
 
-_COMMANDS = (simulate,)
+_COMMANDS = (
+    *(init, query, teach, label, status, predict, export),
+    *(mistakes, rows, classes, extend, simulate),
+)
 
 
 def main(argv: Sequence[str] | None = None) -> int:
-    parser = argparse.ArgumentParser(prog="arpal", description="Which rows to label next.")
+    parser = argparse.ArgumentParser(
+        prog="arpal",
+        description="Which rows to label next.",
+        epilog="A campaign is init, then query and teach in turns (or label), then predict.",
+    )
+    parser.add_argument("--version", action=_Version, nargs=0, help="show the version and exit")
     commands = parser.add_subparsers(title="commands", metavar="COMMAND", required=True)
     for command in _COMMANDS:
         command.register(commands)
     arguments = parser.parse_args(argv)
     try:
-        arguments.run(arguments)
-    except (ValueError, TypeError, OSError, MemoryError) as error:
-        print(f"arpal: {error}", file=sys.stderr)
+        with warnings.catch_warnings():
+            warnings.showwarning = lambda message, *_, **__: warn(str(message))
+            show(arguments.run(arguments), arguments.json)
+        sys.stdout.flush()
+    except BrokenPipeError:  # as under `| head`; Python would complain again when it exits
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        return 141
+    except (ValueError, TypeError, LookupError, OSError, MemoryError) as error:
+        message = _explain(error)
+        warn(message)
+        if arguments.json:
+            show(Result({"error": message}), as_json=True)
         return 1
     except KeyboardInterrupt:
         return 130
     return 0
+
+
+def _explain(error: Exception) -> str:
+    if isinstance(error, OSError) and error.strerror:
+        return f"{error.filename}: {error.strerror}." if error.filename else f"{error.strerror}."
+    return str(error) or "there is not enough memory."
+
+
+class _Version(argparse.Action):
+    def __call__(self, parser: argparse.ArgumentParser, *_: object, **__: object) -> None:
+        import arpal
+
+        say(f"arpal {arpal.__version__}")
+        parser.exit()

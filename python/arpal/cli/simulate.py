@@ -2,24 +2,24 @@
 
 from __future__ import annotations
 
-import argparse
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
+
+from arpal.cli import options
+from arpal.cli.console import Result, shows_progress, warn
+
+if TYPE_CHECKING:
+    from numpy.typing import NDArray
+
+_TEST_SHARE = 0.25
 
 
 def register(commands: Any) -> None:
-    parser = commands.add_parser(
-        "simulate",
-        help="compare rankings against random labelling on known labels",
-        description="Run the labelling loop against known labels, and compare it with random.",
-    )
+    summary = "compare rankings against random labelling on known labels"
+    parser = options.add_command(commands, "simulate", summary, run, project=False)
     add = parser.add_argument
-    add(
-        "--data",
-        type=Path,
-        metavar="FILE.npz",
-        help="arrays X and y, or X_train, y_train, X_test and y_test (default: digits)",
-    )
+    add("--data", type=Path, metavar="FILE", help=f"{options.DATA_KINDS} (default: digits)")
+    add("--meta", type=Path, metavar="TABLE", help="labels for the rows of an array")
     add("--strategies", nargs="+", default=["auto"], metavar="NAME", help="random is always added")
     add(
         "--rankings",
@@ -39,15 +39,35 @@ def register(commands: Any) -> None:
         metavar="FILE",
         help="where to save the curves (default: learning-curves.png)",
     )
-    parser.set_defaults(run=run)
+    add(
+        "--stop",
+        nargs="+",
+        default=[],
+        choices=["margin_exhaustion", "stabilizing_predictions", "consecutive_irrelevant"],
+        metavar="RULE",
+        help="also stop a run by any of: %(choices)s",
+    )
+    add("--target-class", metavar="NAME", help="the class to hunt for, as in screening")
+    options.add_columns(parser)
+    options.add_reading(parser)
 
 
-def run(arguments: argparse.Namespace) -> None:
-    import sys
+def run(arguments: options.Arguments) -> Result:
+    """Run the labelling loop against known labels, and compare it with random. A quarter of the
+    rows is held out to measure on, unless a .npz file has X_test and y_test."""
+    from collections import Counter
 
     from arpal.simulation import simulate
+    from arpal.tables.labels import match_spellings
+    from arpal.tables.table import listed
 
-    X, y, test = _load(arguments.data)
+    X, y, test = _digits() if arguments.data is None else _load(arguments)
+    hunting: dict[str, Any] = {}
+    if name := arguments.target_class:
+        classes = {label: label for label in y.tolist()}
+        hunting["target_class"] = match_spellings([name], classes).meaning.get(name)
+        if hunting["target_class"] not in classes:
+            raise ValueError(f"there is no class {name!r}; there are {listed(classes)}.")
     result = simulate(
         X,
         y,
@@ -58,33 +78,69 @@ def run(arguments: argparse.Namespace) -> None:
         budget=arguments.budget,
         batch_size=arguments.batch_size,
         target_accuracy=arguments.target_accuracy,
-        progress=sys.stderr.isatty(),
+        stop=arguments.stop,
+        progress=shows_progress(),
+        **hunting,
     )
-    print("Pool of {n_pool} rows, {n_test} test rows.\n".format(**result.settings))
-    print(result.table())
     result.plot(arguments.plot)
-    print(f"\nLearning curves: {arguments.plot}")
+    lines = [
+        "Pool of {n_pool} rows, {n_test} test rows.\n".format(**result.settings),
+        result.table(),
+    ]
+    endings = Counter(row["stopped_by"] for row in result if row["stopped_by"])
+    if arguments.stop:
+        lines.append("\nRuns ended by " + ", ".join(f"{rule}: {n}" for rule, n in endings.items()))
+    lines.append(f"\nLearning curves: {arguments.plot}")
+    facts = {
+        "settings": result.settings,
+        "summary": result.summary(),
+        "rounds": [row | {"ids": row["ids"].tolist()} for row in result],
+        "plot": arguments.plot,
+    }
+    return Result(facts, lines)
 
 
-def _load(path: Path | None) -> tuple[Any, Any, Any]:
-    import zipfile
+def _digits() -> tuple[Any, NDArray[Any], Any]:
+    from sklearn.datasets import load_digits
 
+    digits = load_digits()
+    return digits.data, digits.target, _TEST_SHARE
+
+
+def _load(arguments: options.Arguments) -> tuple[Any, NDArray[Any], Any]:
+    """The pool, its labels, and `simulate`'s test argument."""
     import numpy as np
 
-    if path is None:
-        from sklearn.datasets import load_digits
+    from arpal.cli.data import as_texts, load_data
+    from arpal.simulation.runs import hold_out
+    from arpal.tables.features import TableFeatures
+    from arpal.tables.labels import match_spellings
+    from arpal.tables.roles import assign_roles
 
-        digits = load_digits()
-        return digits.data, digits.target, 0.25
-    with path.open("rb") as file:
-        if not zipfile.is_zipfile(file):
-            raise ValueError(f"{path} is not an .npz file; write one with numpy.savez.")
-    with np.load(path, allow_pickle=False) as arrays:
-        for X, y in (("X", "y"), ("X_train", "y_train")):
-            if X in arrays and y in arrays:
-                has_test = "X_test" in arrays and "y_test" in arrays
-                test = (arrays["X_test"], arrays["y_test"]) if has_test else 0.25
-                return arrays[X], arrays[y], test
+    columns = options.column_choices(arguments)
+    data = load_data(arguments.data, arguments, columns)
+    own_test = None if data.arrays is None else data.arrays.test
+    test_cells = [] if own_test is None else as_texts(own_test[1])
+    spellings = match_spellings([*data.labels, *test_cells], {})
+    labels = np.array([spellings.meaning.get(cell or "") for cell in data.labels], dtype=object)
+    rows = np.flatnonzero([label is not None for label in labels])
+    if not len(rows):
         raise ValueError(
-            f"{path} needs arrays X and y, or X_train and y_train; has {arrays.files}."
+            f"{data.path} has no labels to simulate with. Name their column or array with --label, "
+            "or give them in a --meta table."
         )
+    if len(rows) < len(data):
+        data.notes.append(f"Only the {len(rows):,} rows that have a label are used.")
+    for note in data.notes + spellings.notes:
+        warn(note)
+    if data.arrays is not None:
+        X = data.arrays.X if len(rows) == len(data) else data.arrays.X[rows]
+        y_test = [spellings.meaning.get(cell or "") for cell in test_cells]
+        return X, labels[rows], _TEST_SHARE if own_test is None else (own_test[0], y_test)
+    assert data.table is not None
+    pool, test = (rows[part] for part in hold_out(len(rows), _TEST_SHARE))
+    table = data.table.take(pool)
+    features, X = TableFeatures.fit(
+        table, assign_roles(data.table, columns), progress=shows_progress()
+    )
+    return X, labels[pool], (features.transform(data.table.take(test)), labels[test])

@@ -14,6 +14,10 @@ from arpal.store.database import ProjectError, ProjectFile
 from arpal.store.documents import read_document, write_document
 
 
+class MissingPoolError(ProjectError):
+    """The labels are there, but not the rows that a model needs."""
+
+
 def refer_to_file(db: sqlite3.Connection, project: ProjectFile, path: Path, n_rows: int) -> None:
     """Take the first `n_rows` from a .npy file, which may be far too large to copy."""
     path = path.resolve()
@@ -37,7 +41,7 @@ def read_matrix(db: sqlite3.Connection, project: ProjectFile) -> tuple[Any, Path
     """The pool, and the outside file that it came from, if any."""
     parts = read_document(db, "matrix")
     if parts is None:
-        raise ProjectError(
+        raise MissingPoolError(
             f"{project.name} was made in Python and does not hold its pool, which this needs. "
             "Open it with ActiveLearner.load(path, X)."
         )
@@ -52,7 +56,7 @@ def read_matrix(db: sqlite3.Connection, project: ProjectFile) -> tuple[Any, Path
     paths = [project.path.parent / path for path in in_file["paths"]]
     path = next((path for path in paths if path.is_file()), None)
     if path is None:
-        raise ProjectError(
+        raise MissingPoolError(
             f"the pool of {project.name} is gone: put it back at {os.path.normpath(paths[0])}. "
             "The labels are safe, and `arpal export` writes them."
         )

@@ -33,11 +33,12 @@ def describe(value: Any) -> Any:
         items = [describe(item) for item in value]
         return {"tuple": items} if isinstance(value, tuple) else items
     kind = type(value)
-    if not kind.__module__.startswith("arpal."):
-        return {"foreign": kind.__qualname__}
+    is_own = kind.__module__.startswith("arpal.")
+    if not (is_own or isinstance(value, arpal.strategies.Strategy) or hasattr(value, "get_params")):
+        return {"foreign": getattr(value, "__qualname__", kind.__qualname__), "arguments": {}}
     names = [n for n in inspect.signature(kind).parameters if n not in _RESOURCES]
     arguments = {name: describe(getattr(value, name)) for name in names if hasattr(value, name)}
-    return {"class": kind.__name__, "arguments": arguments}
+    return {"class" if is_own else "foreign": kind.__name__, "arguments": arguments}
 
 
 def rebuild(described: Any) -> Any:
@@ -66,8 +67,11 @@ def normalised(described: Any) -> Any:
 def in_words(described: Any) -> str:
     try:
         return repr(rebuild(described))
-    except ForeignClassError as error:
-        return str(error)
+    except ForeignClassError:
+        if not isinstance(described, dict) or "arguments" not in described:
+            return "..."
+        arguments = (f"{name}={in_words(item)}" for name, item in described["arguments"].items())
+        return f"{described.get('class') or described['foreign']}({', '.join(arguments)})"
 
 
 def _own_class(name: str) -> type | None:

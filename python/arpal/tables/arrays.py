@@ -29,6 +29,7 @@ class Arrays:
     X: Any  # an array, a memmap or a CSR matrix
     y: NDArray[Any] | None = None
     test: tuple[Any, NDArray[Any]] | None = None
+    open_ended: bool = False  # LIBSVM text does not say how many columns it has
 
     def __len__(self) -> int:
         return int(self.X.shape[0])
@@ -109,7 +110,7 @@ def read_libsvm(path: Path) -> Arrays:
             X, y = load_svmlight_file(io.BufferedReader(stream), zero_based=True)
         except (ValueError, OverflowError) as error:
             raise ValueError(f"{path} cannot be read as LIBSVM text: {error}") from None
-    return Arrays(X, y.astype(np.int64) if (y == np.round(y)).all() else y)
+    return Arrays(X, y.astype(np.int64) if (y == np.round(y)).all() else y, open_ended=True)
 
 
 def _as_rows(array: NDArray[Any], path: Path) -> NDArray[Any]:

@@ -46,16 +46,19 @@ def rows_by_number(table: Table, positions: list[int], n_rows: int) -> list[int]
 
 
 def rows_by_id(
-    given: list[str | None], ids: list[str | None], place: Callable[[int], str]
+    given: list[str | None], ids: list[str | None], place: Callable[[int], str], typed: bool = False
 ) -> list[int]:
-    """The pool row with each given id. 7 finds 007, unless it could also mean another id."""
+    """The pool row with each given id. 7 finds 007, unless it could also mean another id.
+
+    Ids that were `typed` have not been through a spreadsheet.
+    """
     row_of = {name: row for row, name in enumerate(ids)}
     alike: dict[str, list[int]] = {}
-    if any(cell not in row_of or cell.isdecimal() for cell in given if cell):
+    if any(cell not in row_of or (cell.isdecimal() and not typed) for cell in given if cell):
         for row, name in enumerate(ids):
             alike.setdefault(spelling_key(name or ""), []).append(row)
     # A file that still has leading zeros has not been through a spreadsheet that drops them.
-    keeps_zeros = any(cell and len(cell) > 1 and cell[0] == "0" for cell in given)
+    keeps_zeros = typed or any(cell and len(cell) > 1 and cell[0] == "0" for cell in given)
     rows = []
     for position, cell in enumerate(given):
         if not cell:
@@ -89,11 +92,16 @@ def check_ids(table: Table, name: str, positions: list[int], stored: list[str | 
 
 
 def check_contents(
-    table: Table, positions: list[int], rows: list[int], originals: Callable[[list[int]], pa.Table]
+    table: Table,
+    positions: list[int],
+    rows: list[int],
+    originals: Callable[[list[int]], pa.Table | None],
 ) -> None:
     """Refuse a file in which most rows show something else than the project has for them."""
     step = max(1, len(rows) // _CHECKED_ROWS)
     positions, stored = positions[::step], originals(rows[::step])
+    if stored is None:
+        return
     votes = [0] * len(positions)
     for name in stored.column_names[:_CHECKED_COLUMNS]:
         column = stored.column(name)

@@ -5,7 +5,7 @@ from __future__ import annotations
 import re
 import unicodedata
 from collections.abc import Iterable
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 import numpy as np
@@ -64,6 +64,9 @@ class Table:
 
     def strings(self, name: str) -> list[str | None]:
         return as_text(self.column(name)).to_pylist()
+
+    def take(self, rows: NDArray[np.integer]) -> Table:
+        return replace(self, cells=self.cells.take(rows), row_numbers=self.row_numbers[rows])
 
     def place(self, row: int) -> str:
         return f"{self.source}, row {self.row_numbers[row]}"

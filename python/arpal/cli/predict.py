@@ -1,0 +1,87 @@
+"""`arpal predict`"""
+
+from __future__ import annotations
+
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+from arpal.cli import options
+from arpal.cli.console import Result, shows_progress, warn
+
+if TYPE_CHECKING:
+    import pyarrow as pa
+
+    from arpal.matrices import Matrix
+
+_BLOCK_ROWS = 50_000
+
+
+def register(commands: Any) -> None:
+    parser = options.add_command(commands, "predict", "write the model's label for every row", run)
+    add = parser.add_argument
+    add("data", type=Path, nargs="?", metavar="FILE", help="new rows (default: the project's own)")
+    add("--meta", type=Path, metavar="TABLE", help="columns to show for the rows of an array")
+    options.add_output(parser)
+    options.add_reading(parser)
+
+
+def run(arguments: options.Arguments) -> Result:
+    """Write each row with the model's `prediction` and its `confidence`, the estimated chance that
+    it is right. People's labels are in `label`, apart from both."""
+    import numpy as np
+    import pyarrow as pa
+
+    from arpal.cli.data import load_data
+    from arpal.cli.output import check_output, deliver
+    from arpal.cli.project import Project, texts
+    from arpal.tables.batches import with_columns
+    from arpal.tables.roles import Choices
+
+    project = Project(arguments.project)
+    check_output(arguments)
+    session = project.session()
+    estimator = session.advisor.estimator()
+    if len(estimator.classes_) < 2:
+        warn(f"every label so far is {estimator.classes_[0]}, so every prediction is too.")
+    if arguments.data is None:
+        project.warn_of_changed_files()
+        added = _predictions(estimator, session.advisor.pool.matrix)
+        labels = project.ledger.labels
+        table = project.table(
+            None, label=texts(map(labels.get, range(project.ledger.n_rows))), **added
+        )
+    else:
+        data = load_data(arguments.data, arguments, Choices(), strict=False)
+        added = _predictions(estimator, data.matrix_for(session))
+        for note in data.notes:
+            warn(note)
+        shown = pa.table({"row": np.arange(len(data))}) if data.table is None else data.table.cells
+        table = with_columns(shown, added)
+    return deliver(table, arguments, project, "prediction")
+
+
+def _predictions(estimator: Any, matrix: Matrix) -> dict[str, pa.Array]:
+    import numpy as np
+    import pyarrow as pa
+    from tqdm import tqdm
+
+    from arpal.cli.project import texts
+
+    winners, confidences = [], []
+    position_of = {label: position for position, label in enumerate(estimator.classes_.tolist())}
+    starts = range(0, matrix.shape[0], _BLOCK_ROWS)
+    for start in tqdm(starts, "Predicting", delay=1, leave=False, disable=not shows_progress()):
+        block = matrix[start : start + _BLOCK_ROWS]
+        winners.append(
+            np.array([position_of[label] for label in estimator.predict(block).tolist()])
+        )
+        if hasattr(estimator, "predict_proba"):
+            confidences.append(
+                estimator.predict_proba(block)[np.arange(block.shape[0]), winners[-1]]
+            )
+        else:
+            confidences.append(np.full(block.shape[0], np.nan))
+    return {
+        "prediction": texts(position_of).take(np.concatenate(winners)),
+        "confidence": pa.array(np.concatenate(confidences).astype(np.float64).round(4)),
+    }
