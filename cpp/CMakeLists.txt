@@ -19,6 +19,7 @@ add_library(arpal STATIC
   src/dual_solver.cpp
   src/fit.cpp
   src/gram.cpp
+  src/gram_fits.cpp
   src/incremental_svm.cpp
   src/kernel.cpp
   src/kernel_cache.cpp
@@ -41,6 +42,7 @@ add_library(arpal STATIC
   src/symmetric_eigen.cpp
   src/tile.cpp
   src/top_q.cpp
+  src/trial_refits.cpp
   "${ARPAL_LIBSVM_DIR}/svm.cpp")
 add_library(arpal::arpal ALIAS arpal)
 target_compile_features(arpal PUBLIC cxx_std_20)
@@ -72,7 +74,8 @@ endif()
 if(ARPAL_PYTHON)
   find_package(pybind11 CONFIG REQUIRED)
   pybind11_add_module(_core NO_EXTRAS
-    bindings/models.cpp bindings/module.cpp bindings/pca.cpp bindings/rows.cpp bindings/scans.cpp)
+    bindings/models.cpp bindings/module.cpp bindings/pca.cpp bindings/refits.cpp
+    bindings/rows.cpp bindings/scans.cpp)
   target_link_libraries(_core PRIVATE arpal)
   # Glue code gains nothing from speed, and builds much faster this way.
   target_compile_options(_core PRIVATE -O1)

@@ -63,6 +63,7 @@ struct OwnedRows {
 
 void bind_rows(py::module_& module);
 void bind_models(py::module_& module);
+void bind_refits(py::module_& module);
 void bind_scans(py::module_& module);
 void bind_pca(py::module_& module);
 

@@ -23,6 +23,7 @@ PYBIND11_MODULE(_core, module) {
   module.def("set_simd_target", set_simd_target);
   bind_rows(module);
   bind_models(module);
+  bind_refits(module);
   bind_scans(module);
   bind_pca(module);
 }

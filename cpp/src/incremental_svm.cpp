@@ -7,6 +7,7 @@
 #include "dual.hpp"
 #include "labels.hpp"
 #include "pair_machine.hpp"
+#include "trial_refits.hpp"
 
 namespace arpal {
 
@@ -95,6 +96,19 @@ class IncrementalSvm::Impl {
     parallel_for(std::ssize(due), options_.n_threads, [&](Index index, int worker) {
       due[index]->solve(gram_, costs_, options_, solvers_[worker]);
     });
+  }
+
+  TrialResults try_labels(const Rows& candidates, std::span<const Trial> trials,
+                          const Rows& probes) {
+    solve();
+    gram_.refresh(options_.cache_bytes * 7 / 8, options_.n_threads);
+    const auto machine = [this](int a, int b) -> const PairMachine& {
+      require(a != b && std::ranges::binary_search(classes_, a) &&
+                  std::ranges::binary_search(classes_, b),
+              "a trial needs two different classes that have labelled rows");
+      return machines_[place(a, b)];
+    };
+    return run_trials({*basis_, gram_, costs_, options_, machine}, candidates, trials, probes);
   }
 
   [[nodiscard]] Model model() const {
@@ -195,6 +209,11 @@ std::vector<Index> IncrementalSvm::missing(const Labels& labels) const {
 void IncrementalSvm::update_with(const Rows& missing_rows, const Labels& labels) {
   impl_->apply(impl_->compare(labels), missing_rows, labels);
   impl_->solve();
+}
+
+TrialResults IncrementalSvm::try_labels(const Rows& candidates, std::span<const Trial> trials,
+                                        const Rows& probes) {
+  return impl_->try_labels(candidates, trials, probes);
 }
 
 Model IncrementalSvm::model() const { return impl_->model(); }

@@ -131,6 +131,25 @@ class IncrementalSvm:
     def state(self) -> SvmState: ...
     def model(self) -> Model: ...
 
+def try_labels(
+    svm: IncrementalSvm,
+    candidates: Rows,
+    rows: ArrayLike,
+    codes: ArrayLike,
+    rivals: ArrayLike,
+    costs: ArrayLike,
+    probes: Rows,
+    /,
+) -> tuple[NDArray[np.float64], NDArray[np.float64], NDArray[np.int64], NDArray[np.float32]]: ...
+def fit_on_gram(
+    gram: ArrayLike,
+    starts: ArrayLike,
+    rows: ArrayLike,
+    bounds: ArrayLike,
+    start: ArrayLike,
+    options: SolverOptions,
+    /,
+) -> tuple[NDArray[np.float64], NDArray[np.float64]]: ...
 def top_q(scores: NDArray[np.float32] | NDArray[np.float64], q: int) -> NDArray[np.int64]: ...
 
 class ScoreKind(Enum):

@@ -52,6 +52,11 @@ class Trainer:
     def squared_norm(self) -> float:
         return self._svm.squared_norm
 
+    @property
+    def solver(self) -> _core.IncrementalSvm:
+        """For calls that leave it as it is."""
+        return self._svm
+
     def state(self) -> State:
         saved = self._svm.state()
         return {**_fields(saved, _SVM_FIELDS), "dual": _fields(saved.dual, _DUAL_FIELDS)}

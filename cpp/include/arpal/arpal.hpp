@@ -2,6 +2,7 @@
 #pragma once
 
 #include "arpal/fit.hpp"
+#include "arpal/gram_fits.hpp"
 #include "arpal/incremental_svm.hpp"
 #include "arpal/kernel.hpp"
 #include "arpal/model.hpp"

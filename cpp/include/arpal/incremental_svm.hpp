@@ -6,6 +6,7 @@
 #include <vector>
 
 #include "arpal/model.hpp"
+#include "arpal/trials.hpp"
 
 namespace arpal {
 
@@ -53,6 +54,11 @@ class IncrementalSvm {
   [[nodiscard]] std::vector<Index> missing(const Labels& labels) const;
   /// and the update given exactly those rows.
   void update_with(const Rows& missing_rows, const Labels& labels);
+
+  /// Runs each trial from the current solution, which stays as it is. It holds the kernel values
+  /// between candidates, probes and labelled rows, so pass hundreds of rows at a time.
+  [[nodiscard]] TrialResults try_labels(const Rows& candidates, std::span<const Trial> trials,
+                                        const Rows& probes);
 
   /// Its classes are the codes in use, ascending.
   [[nodiscard]] Model model() const;
