@@ -54,6 +54,7 @@ class Advisor:
         self.choices = choices
         self.strategy = strategies.get("margin" if choices.strategy == "auto" else choices.strategy)
         self.cold_start = strategies.get(check_choice("cold_start", choices.cold_start, ["random"]))
+        self.strategy.check(pool)
         self.n_rounds = 0
         self.rerank_rounds: list[int] = []
         self.seconds = {"setup": 0.0, "train": 0.0, "select": 0.0}

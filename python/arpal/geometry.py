@@ -51,9 +51,6 @@ class Geometry:
         diagonal = self.diagonal(ids)
         return np.where(diagonal > 0, diagonal, np.inf) ** -0.5
 
-    def cosines(self, a: Ids, b: Ids) -> Floats:
-        return self.kernel(a, b) * self.inverse_lengths(a)[:, None] * self.inverse_lengths(b)
-
     def squared_distances(self, a: Ids, b: Ids) -> Floats:
         return squared_distances(self.kernel(a, b), self.diagonal(a), self.diagonal(b))
 
@@ -90,6 +87,11 @@ class Geometry:
         if 50 * n_wanted >= len(ids) and len(ids) <= 4096:
             return self._between(rows, rows).__getitem__
         return lambda position: self._between(rows, rows.slice(position, 1))[:, 0]
+
+    def distance_columns(self, ids: Ids, n_wanted: int) -> Callable[[int], Floats]:
+        """As `columns`, for squared distances."""
+        column, diagonal = self.columns(ids, n_wanted), self.diagonal(ids)
+        return lambda at: squared_distances(column(at), diagonal, diagonal[at])
 
     def _between(self, a: _core.Rows, b: _core.Rows) -> NDArray[np.float32]:
         if not (len(a) and len(b)):

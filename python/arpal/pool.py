@@ -77,10 +77,17 @@ class MappedFeatures(Features):
     """`transform` of a pool: stored if it fits in memory, and otherwise computed block by block.
 
     For picks not to depend on memory, a row's result must not depend on the rows beside it.
-    `matrix` is the result for the whole pool, if the caller has it already.
+    `matrix` is the result for the whole pool, if the caller has it already. Features of which
+    only a few rows are ever read need not be `stored`.
     """
 
-    def __init__(self, pool: Features, transform: Transform, matrix: Matrix | None = None) -> None:
+    def __init__(
+        self,
+        pool: Features,
+        transform: Transform,
+        matrix: Matrix | None = None,
+        stored: bool = True,
+    ) -> None:
         self._pool = pool
         self._transform = transform
         self.resources = pool.resources
@@ -92,7 +99,8 @@ class MappedFeatures(Features):
         if matrix is None and len(sample_ids) == self.n_rows:
             matrix = sample
         self.matrix = None
-        if matrix is not None or self.n_rows * self.row_bytes <= self.resources.spare_bytes // 2:
+        fits = self.n_rows * self.row_bytes <= self.resources.spare_bytes // 2
+        if matrix is not None or (stored and fits):
             self.resources.claim(self, self.n_rows * self.row_bytes)
             self.matrix = self._whole(sample) if matrix is None else matrix
             self._rows = rows_of(self.matrix)

@@ -10,13 +10,56 @@ from arpal.strategies.base import Scored as Scored
 from arpal.strategies.base import Shortlisted as Shortlisted
 from arpal.strategies.base import Strategy as Strategy
 from arpal.strategies.basic import Margin, Random
+from arpal.strategies.committees import Committee, CommitteeEM
+from arpal.strategies.diversity import (
+    AngleDiversity,
+    EntropyDiversity,
+    InnerProductDiversity,
+    KMeansPP,
+)
+from arpal.strategies.expected_error import ExpectedError
 from arpal.strategies.k_center import KCenter
+from arpal.strategies.mixtures import Comb
+from arpal.strategies.retin import Retin
 from arpal.strategies.round import Round as Round
+from arpal.strategies.semi_supervised import Harmonic, Transductive
+from arpal.strategies.surrogates import MinBias, MinVariance, Quire
+from arpal.strategies.uncertainty import DensityWeighted, Entropy, LeastConfident
+from arpal.strategies.version_space import (
+    DisagreementRegion,
+    MaxMinMargin,
+    MeanVersionSpace,
+    RatioMargin,
+)
+from arpal.strategies.views import CoEMT, CoSVM
 
 _KINDS: tuple[type[Strategy], ...] = (
+    AngleDiversity,
+    CoEMT,
+    CoSVM,
+    Comb,
+    Committee,
+    CommitteeEM,
+    DensityWeighted,
+    DisagreementRegion,
+    Entropy,
+    EntropyDiversity,
+    ExpectedError,
+    Harmonic,
+    InnerProductDiversity,
     KCenter,
+    KMeansPP,
+    LeastConfident,
     Margin,
+    MaxMinMargin,
+    MeanVersionSpace,
+    MinBias,
+    MinVariance,
+    Quire,
     Random,
+    RatioMargin,
+    Retin,
+    Transductive,
 )
 _BY_NAME = {kind.name: kind for kind in _KINDS}
 

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from abc import ABC, abstractmethod
+from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any, ClassVar
 
@@ -12,12 +13,13 @@ from numpy.typing import NDArray
 from arpal import _core
 from arpal.checks import Ids, check_integer
 from arpal.plan import State
+from arpal.pool import Features
 from arpal.strategies.round import Round
 
 #: Rules that cost more than a sort pick this many rows at most; `margin` fills a larger batch.
 MAX_PICKS = 1000
 #: Blocks of kernel values grow with the square of a shortlist.
-MAX_SHORTLIST = 20_000
+MAX_SHORTLIST = 10_000
 
 
 class Strategy(ABC):
@@ -32,6 +34,9 @@ class Strategy(ABC):
     @abstractmethod
     def select(self, round: Round, n: int) -> Ids:
         """Up to `n` distinct eligible rows, best first. `margin` fills a shortfall."""
+
+    def check(self, pool: Features) -> None:  # noqa: B027 - most strategies suit any pool.
+        """Raise if it cannot work on this pool, before anything is labelled."""
 
     def state(self) -> State:
         """What it remembers between rounds, as JSON values and NumPy arrays."""
@@ -48,7 +53,7 @@ class Shortlisted(Strategy):
     size: int = 500
 
     def __post_init__(self) -> None:
-        self.size = check_integer("size", self.size, 1, MAX_SHORTLIST)
+        self.size = check_size("size", self.size)
 
     def select(self, round: Round, n: int) -> Ids:
         n = min(n, MAX_PICKS)
@@ -79,3 +84,19 @@ class Scored(Shortlisted):
     @abstractmethod
     def utility(self, round: Round, ids: Ids) -> NDArray[np.floating[Any]]:
         """A number per row; the higher, the more a label is worth."""
+
+
+def greedy(n: int, costs: Callable[[], NDArray[Any]], add: Callable[[int], object]) -> Ids:
+    """`n` times: pick the new position of lowest cost, and tell `add`, which changes the costs."""
+    picks = np.empty(n, np.int64)
+    for count in range(n):
+        if count:
+            add(int(picks[count - 1]))
+        current = np.array(costs(), dtype=np.float64)
+        current[picks[:count]] = np.inf
+        picks[count] = current.argmin()
+    return picks
+
+
+def check_size(name: str, value: Any) -> int:
+    return check_integer(name, value, 1, MAX_SHORTLIST)

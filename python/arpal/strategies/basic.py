@@ -1,5 +1,8 @@
 from __future__ import annotations
 
+import numpy as np
+from numpy.typing import NDArray
+
 from arpal.checks import Ids
 from arpal.strategies.base import Strategy
 from arpal.strategies.round import Round
@@ -12,6 +15,9 @@ class Margin(Strategy):
 
     def select(self, round: Round, n: int) -> Ids:
         return round.shortlist(n)
+
+    def utility(self, round: Round, ids: Ids) -> NDArray[np.float32]:
+        return -round.scores(ids)
 
 
 class Random(Strategy):

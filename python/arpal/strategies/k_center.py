@@ -40,7 +40,7 @@ class KCenter(Strategy):
             distances[picks], new = -1, ids[picks]
         while len(picks) < n:
             np.minimum(distances, geometry.nearest(ids, new, cover.diagonal), out=distances)
-            more = _farthest(geometry, ids, cover.diagonal, distances, n - len(picks))
+            more = _farthest(geometry, ids, distances, n - len(picks))
             picks += more
             distances[more], new = -1, ids[more]
         return ids[picks]
@@ -68,9 +68,7 @@ class _Cover:
         return distances
 
 
-def _farthest(
-    geometry: Geometry, ids: Ids, diagonal: Floats, distances: Floats, n: int
-) -> list[int]:
+def _farthest(geometry: Geometry, ids: Ids, distances: Floats, n: int) -> list[int]:
     """The next greedy picks, at least one, that need no pass over all rows.
 
     Distances only fall, so a row among the farthest that still beats all the rest is the next.
@@ -78,8 +76,7 @@ def _farthest(
     order = _core.top_q(-distances, _HEAD_ROWS + 1)
     bar = distances[order[-1]] if len(order) > _HEAD_ROWS else -1
     head = np.sort(order[:_HEAD_ROWS])
-    distances, diagonal = distances[head], diagonal[head]
-    column = geometry.columns(ids[head], n)
+    distances, column = distances[head], geometry.distance_columns(ids[head], n)
     picks: list[int] = []
     while len(picks) < n:
         best = int(distances.argmax())
@@ -87,7 +84,6 @@ def _farthest(
         if distances[best] < 0 or (picks and bar > 0 and distances[best] <= bar):
             break
         picks.append(head[best])
-        to_best = np.maximum(diagonal + (diagonal[best] - 2 * column(best)), 0)
-        np.minimum(distances, to_best, out=distances)
+        np.minimum(distances, column(best), out=distances)
         distances[best] = -1
     return picks

@@ -78,6 +78,15 @@ class Round:
             return classes.index(1) if classes.index(1) in codes else None
         return self.labelled.target
 
+    def require_target(self, strategy: str) -> int | None:
+        """`target`, for a strategy that cannot do without one: None only until it is found."""
+        if self.target_class is None and not set(self.labelled.classes) <= {-1, 0, 1}:
+            raise ValueError(
+                f"{strategy} needs a target_class, since the labels are not True and False "
+                "or 1 and 0."
+            )
+        return self.target
+
     def scores(self, ids: Ids, score: Score = MARGIN) -> NDArray[np.float32]:
         """`score` under the current model; by default the margin u."""
         return RowScanner(self.trainer.features, ids).scores(self.trainer.model, score)
@@ -126,7 +135,10 @@ class Round:
         return kept[key]
 
 
-def softmax(scores: NDArray[np.floating]) -> Floats:
-    """Along the last axis."""
-    weights = np.exp(scores - scores.max(axis=-1, keepdims=True), dtype=np.float64)
-    return weights / weights.sum(axis=-1, keepdims=True)
+def softmax(scores: NDArray[np.floating], axis: int = -1) -> Floats:
+    weights = np.exp(scores - scores.max(axis, keepdims=True), dtype=np.float64)
+    return weights / weights.sum(axis, keepdims=True)
+
+
+def entropy(shares: Floats, axis: int = -1) -> Floats:
+    return -(shares * np.log(np.maximum(shares, 1e-300))).sum(axis)
