@@ -39,7 +39,8 @@ class Transductive(Scored):
 
     def utility(self, round: Round, ids: Ids) -> Floats:
         values = np.sort(self.values(round, ids), axis=1)
-        return (values[:, -2] - values[:, -1]) / 2
+        # A pseudo-labelled row may lie on the margin of two machines; noise must not order those.
+        return np.round((values[:, -2] - values[:, -1]) / 2, 4)
 
     def values(self, round: Round, ids: Ids) -> Floats:
         """Rows x classes: the value of each class's machine against the rest."""
