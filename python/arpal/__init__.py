@@ -9,6 +9,7 @@ if TYPE_CHECKING:
     from arpal import reference as reference
     from arpal import stopping as stopping
     from arpal import strategies as strategies
+    from arpal.auto.estimator import AutoSVC as AutoSVC
     from arpal.learner import ActiveLearner as ActiveLearner
     from arpal.pca import IncrementalPCA as IncrementalPCA
     from arpal.primitives import margins as margins
@@ -21,6 +22,7 @@ if TYPE_CHECKING:
 # Imported on first use, so that the command line starts without NumPy or scikit-learn.
 _MODULE_OF = {
     "ActiveLearner": "learner",
+    "AutoSVC": "auto.estimator",
     "IncrementalPCA": "pca",
     "Ranking": "ranking",
     "SVC": "svc",

@@ -11,15 +11,15 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from arpal import _core, strategies
+from arpal import _core, calibration, strategies
 from arpal.availability import Availability
-from arpal.checks import Ids, check_choice, check_ids
+from arpal.checks import Ids, check_ids
 from arpal.ledger import Ledger
 from arpal.plan import Labelled, Plan, State
 from arpal.pool import Pool
 from arpal.ranking import Ranker, Ranking
 from arpal.scan import Mask
-from arpal.strategies import Round, Strategy
+from arpal.strategies import Round, Strategy, cold_starts
 from arpal.trainer import Trainer
 
 
@@ -30,7 +30,7 @@ class Choices:
     model: Any
     strategy: str | Strategy
     ranking: Ranking
-    cold_start: str
+    cold_start: str | Strategy
     target_class: Hashable | None
     seed: int
 
@@ -52,14 +52,17 @@ class Advisor:
         self.pool = pool
         self.ledger = ledger
         self.choices = choices
-        self.strategy = strategies.get("margin" if choices.strategy == "auto" else choices.strategy)
-        self.cold_start = strategies.get(check_choice("cold_start", choices.cold_start, ["random"]))
+        seeks_target = choices.strategy == "auto" and choices.target_class is not None
+        self.strategy = strategies.get("most_relevant" if seeks_target else choices.strategy)
+        self.cold_start = cold_starts.get(choices.cold_start)
         self.strategy.check(pool)
+        self.cold_start.check(pool)
         self.n_rounds = 0
         self.rerank_rounds: list[int] = []
         self.seconds = {"setup": 0.0, "train": 0.0, "select": 0.0}
         self._synced: Labelled | None = None
         self._estimator: Any = None
+        self._sharpness: float | None = None
         with self._timed("setup"):
             self._availability = Availability(pool.hashes)
             self.plan: Plan = choices.model.plan(pool, choices.seed, learned)
@@ -76,7 +79,7 @@ class Advisor:
         if before is not None and not is_revised and _outline(labelled) == _outline(before):
             return before
         with self._timed("train"):
-            self._synced = self._estimator = None
+            self._synced = self._estimator = self._sharpness = None
             if is_revised:
                 self.ranker.labels_revised()
             setup = self.plan.revise(labelled)
@@ -126,6 +129,15 @@ class Advisor:
             self._estimator = self.plan.estimator(*self.sorted_model(), labelled)
         return self._estimator
 
+    def probabilities(self, X: Any) -> NDArray[np.float64]:
+        """Calibrated. An SVC has none of its own, so it is cross-validated here."""
+        estimator = self.estimator()
+        if hasattr(estimator, "predict_proba"):
+            return estimator.predict_proba(X)
+        if self._sharpness is None:
+            self._sharpness = calibration.svm_sharpness(self.trainer.setup, self.sync())
+        return calibration.probabilities(estimator.class_scores(X), self._sharpness)
+
     def state(self) -> State:
         """All that changes from round to round; `plan.learned()` is the rest."""
         self.sync()
@@ -159,7 +171,7 @@ class Advisor:
         target = self.ledger.code(self.choices.target_class)
         if target is not None and target not in codes:
             target = None
-        return Labelled(ids, codes, list(self.ledger.classes), target)
+        return Labelled(ids, codes, list(self.ledger.classes), target, self.strategy.hunts)
 
     def round(self, n: int, eligible: Mask, labelled: Labelled) -> Round:
         return Round(
@@ -174,6 +186,7 @@ class Advisor:
             pending=self.ledger.pending,
             seed=self.choices.seed,
             target_class=self.choices.target_class,
+            plan=self.plan,
         )
 
     def _pick(self, n: int, eligible: Mask, labelled: Labelled) -> Ids:
@@ -181,7 +194,7 @@ class Advisor:
         if n == 0:
             return np.empty(0, np.int64)
         round = self.round(n, eligible, labelled)
-        is_cold = len(self.trainer.model.classes) < 2
+        is_cold = len(self.trainer.model.classes) < 2 or self.cold_start.continues(round)
         strategy = self.cold_start if is_cold else self.strategy
         batch = _checked_picks(strategy, strategy.select(round, n), eligible)[:n]
         if len(batch) < n:

@@ -50,16 +50,16 @@ class ActiveLearner:
         The pool. It is never modified, and must not change while the learner lives. Arrays of
         float16, float32, float64 or uint8 and canonical CSR matrices are not copied. A DataFrame
         may hold categories, dates, text and missing cells; ids and a `label` column are left out.
-    model : arpal.SVC, optional
-        Copied, not fitted in place; see `model_`.
+    model : arpal.AutoSVC or arpal.SVC, optional
+        By default an AutoSVC. Copied, not fitted in place; see `model_`.
     strategy : str or Strategy
-        What is worth labelling: "auto" or one of `arpal.strategies.names()`.
+        What is worth labelling: one of `arpal.strategies.names()`.
     ranking : str or Ranking
         How much of the pool is scored, and when: "auto", "exact", "arpal", "mlp" or "arpal+mlp".
-    cold_start : str
-        How rows are picked until two classes are known.
+    cold_start : str or Strategy
+        How the first rows are picked: "precluster", "random" or "two_stage".
     target_class : label, optional
-        The class being hunted.
+        The class being hunted. With it, strategy "auto" is "most_relevant".
     random_state : int or None
         The same seed and answers give the same queries. None draws a seed.
     memory_bytes : int, optional
@@ -79,7 +79,7 @@ class ActiveLearner:
         model: Any = None,
         strategy: str | Strategy = "auto",
         ranking: str | Ranking = "auto",
-        cold_start: str = "random",
+        cold_start: str | Strategy = "precluster",
         target_class: Hashable | None = None,
         random_state: int | None = 0,
         memory_bytes: int | None = None,
@@ -261,6 +261,11 @@ class ActiveLearner:
         """As `model_.decision_function`, on `X` or on the pool."""
         return self._apply("decision_function", X)
 
+    def predict_proba(self, X: Any = None) -> NDArray[np.float64]:
+        """Calibrated probabilities of `model_.classes_`, for each row of `X` or of the pool."""
+        with self._session.reading():
+            return self._advisor.probabilities(self._matrix(X))
+
     @property
     def _advisor(self) -> Advisor:
         return self._session.advisor
@@ -268,8 +273,10 @@ class ActiveLearner:
     def _apply(self, method: str, X: Any) -> NDArray[Any]:
         with self._session.reading():
             estimator = self._advisor.estimator()
-        matrix = self._advisor.pool.matrix if X is None else self._session.intake.matrix(X)
-        return getattr(estimator, method)(matrix)
+        return getattr(estimator, method)(self._matrix(X))
+
+    def _matrix(self, X: Any) -> Any:
+        return self._advisor.pool.matrix if X is None else self._session.intake.matrix(X)
 
 
 def default_choices(**changes: Any) -> Choices:
@@ -283,7 +290,7 @@ def _checked_choices(
     model: Any,
     strategy: str | Strategy,
     ranking: str | Ranking,
-    cold_start: str,
+    cold_start: str | Strategy,
     target_class: Hashable | None,
     random_state: int,
 ) -> Choices:

@@ -9,10 +9,10 @@ def checked_model(model: Any) -> Any:
     """An unfitted copy of `model`, or the default one."""
     from sklearn.base import clone
 
-    from arpal.svc import SVC
+    from arpal.auto.estimator import AutoSVC
 
     if model is None:
-        return SVC(C=10.0, gamma="variance")
+        return AutoSVC()
     if isinstance(model, type) or not hasattr(model, "plan"):
-        raise TypeError(f"model must be None or an instance of arpal.SVC, got {model!r}.")
+        raise TypeError(f"model must be None, an arpal.AutoSVC or an arpal.SVC, got {model!r}.")
     return clone(model)

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Hashable, Sequence
 from dataclasses import dataclass
-from typing import Any, NamedTuple, Protocol, TypeAlias
+from typing import TYPE_CHECKING, Any, NamedTuple, Protocol, TypeAlias
 
 import numpy as np
 from numpy.typing import NDArray
@@ -12,6 +12,9 @@ from numpy.typing import NDArray
 from arpal import _core
 from arpal.checks import Ids
 from arpal.pool import Features
+
+if TYPE_CHECKING:
+    from arpal.auto.machine import Kernel
 
 #: Nested dicts whose leaves are NumPy arrays or JSON values, so that no pickle is ever needed.
 State: TypeAlias = dict[str, Any]
@@ -24,6 +27,7 @@ class Labelled(NamedTuple):
     codes: NDArray[np.int32]
     classes: Sequence[Hashable]  # code -> label; a class may have no rows
     target: int | None  # the code of the class being hunted, once some row has it
+    is_hunt: bool = False  # the picks are to be of that class, rather than to teach the model
 
 
 @dataclass(frozen=True)
@@ -35,12 +39,16 @@ class Setup:
     costs: NDArray[np.float64]  # per labelled row: C times its weights
     tol: float = 1e-3
     max_iter: int = 0  # 0 for LIBSVM's limit
-    votes: bool = True  # predict by votes, or else by the largest class score
 
 
 class Plan(Protocol):
     """A model bound to a pool. `model.plan(pool, seed, learned)` makes one, learning from the
     pool unless it is given the `learned()` of an earlier plan."""
+
+    #: The rows as the model sees them before any label: where to look for unseen classes.
+    neutral: Features
+    #: How many labels `precluster` gathers before the strategy takes over.
+    n_cold_labels: int
 
     def revise(self, labelled: Labelled) -> Setup:
         """The problem for these labels. Asking again with the same labels changes nothing."""
@@ -50,6 +58,10 @@ class Plan(Protocol):
 
         `classes` holds the label of each of the model's classes, in its order.
         """
+
+    def judge(self) -> Kernel | None:
+        """The kernel, on the last setup's features, of the least-squares SVM that predicts for this
+        model, if one does."""
 
     def learned(self) -> State:
         """What was learned from the pool alone, which never changes."""

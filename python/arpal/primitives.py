@@ -10,6 +10,8 @@ from sklearn import svm
 from sklearn.utils.validation import check_is_fitted
 
 from arpal import _core
+from arpal.auto.estimator import AutoSVC
+from arpal.auto.machine import top_two_gap
 from arpal.checks import Ids, check_choice, check_integer
 from arpal.native import native_model
 from arpal.resources import thread_count
@@ -21,9 +23,12 @@ from arpal.svc import SVC
 def margins(model: Any, X: Any, *, n_threads: int | None = None) -> NDArray[np.float32]:
     """u(x) = |max_c min_j f_cj| for each row: how narrowly the best class beats its closest rival.
 
-    `model` is a fitted SVC, arpal's or scikit-learn's. With two classes u is |f|.
+    `model` is a fitted SVC, arpal's or scikit-learn's. With two classes u is |f|. For an
+    AutoSVC it is the gap between the two highest class scores.
     """
     threads = thread_count(n_threads)
+    if isinstance(model, AutoSVC):
+        return top_two_gap(model.class_scores(X)).astype(np.float32)
     native = _native(model, "model", threads)
     return _core.Scanner(validated_rows(model, X)).scores(native, MARGIN.native(), 0, threads)
 

@@ -45,7 +45,7 @@ def likely_mistakes(trainer: Trainer, n: int) -> list[Mistake]:
     """Up to `n` labels, worst first, each judged by a model that was trained without it."""
     if len(trainer.model.classes) < 2:
         return []
-    ids, codes, classes, _ = trainer.labelled
+    ids, codes, classes, *_ = trainer.labelled
     folds = np.empty(len(ids), np.intp)
     folds[np.argsort(codes, kind="stable")] = np.arange(len(ids)) % _FOLDS
     refits, found = Refits(trainer), []

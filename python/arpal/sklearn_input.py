@@ -23,9 +23,13 @@ def validated(estimator: Any, X: Any, y: Any) -> tuple[Matrix, Any]:
 
 
 def validated_rows(estimator: Any, X: Any, reset: bool = False) -> _core.Rows:
+    return rows_of(validated_matrix(estimator, X, reset))
+
+
+def validated_matrix(estimator: Any, X: Any, reset: bool = False) -> Matrix:
     """Rows that have the features which `estimator` was fitted on, unless `reset`."""
     X = validate_data(estimator, _safe(X), reset=reset, ensure_min_samples=int(reset), **_CHECKS)
-    return rows_of(as_matrix(X))
+    return as_matrix(X)
 
 
 def _safe(X: Any) -> Any:

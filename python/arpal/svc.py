@@ -18,7 +18,7 @@ from arpal.kernels import make_kernel, resolve_gamma
 from arpal.matrices import Matrix, rows_of
 from arpal.native import fitted_attributes, native_model, pair_sums
 from arpal.plan import Labelled, Setup, State
-from arpal.pool import Pool
+from arpal.pool import Features, Pool
 from arpal.resources import Resources, thread_count
 from arpal.sklearn_input import validated, validated_rows
 from arpal.trainer import warn_not_converged
@@ -136,6 +136,11 @@ class SVC(ClassifierMixin, BaseEstimator):
             return self.classes_[self._evaluate(X, _core.Output.soft_votes).argmax(axis=1)]
         return self.classes_[self._evaluate(X, _core.Output.winner)[:, 0].astype(np.intp)]
 
+    def class_scores(self, X: Any) -> NDArray[np.float32]:
+        """Per class, the value of its closest contest with another class."""
+        check_is_fitted(self)
+        return self._evaluate(X, _core.Output.class_scores)
+
     @property
     def coef_(self) -> NDArray[np.float64]:
         """The weight vector of each pair of classes, for a linear kernel."""
@@ -217,6 +222,8 @@ class FixedPlan:
             raise ValueError("class_weight must be positive inside a learner; skip rows instead.")
         self._svc = svc
         self._pool = pool
+        self.neutral: Features = pool
+        self.n_cold_labels = 0
         self._gamma = resolve_gamma(svc.gamma, pool.profile)
         self._kernel = make_kernel(svc.kernel, self._gamma, svc.coef0, svc.degree)
 
@@ -232,6 +239,9 @@ class FixedPlan:
         svc.adopt(model, classes, support, self._pool.take(support), self._gamma)
         svc.class_weight_ = self._class_weights(labelled)[model.classes]
         return svc
+
+    def judge(self) -> None:
+        return None
 
     def learned(self) -> State:
         return {}

@@ -10,9 +10,11 @@ from numpy.typing import NDArray
 
 from arpal import _core
 from arpal.advisor import Advisor
+from arpal.auto.plan import AutoPlan
 from arpal.checks import check_choice
+from arpal.clustering import Points
 from arpal.matrices import Matrix
-from arpal.pool import Features, Pool
+from arpal.pool import Pool
 from arpal.scan import RowScanner
 
 Metric = Callable[[NDArray[Any], NDArray[Any]], float]
@@ -42,20 +44,22 @@ def resolve_metric(metric: str | Metric) -> tuple[str, Metric]:
 
 
 class Predictor:
-    """Predicts fixed rows with an advisor's latest model, keeping their kernel values."""
+    """Predicts fixed rows with an advisor's latest model, keeping what the next call can reuse."""
 
     def __init__(self, advisor: Advisor, X: Matrix) -> None:
         self._advisor = advisor
         self._X = X
-        self._features: Features | None = None
+        self._scanner: RowScanner | None = None
+        self._views: Points | None = None
 
     def __call__(self) -> NDArray[Any]:
+        if isinstance(self._advisor.plan, AutoPlan):
+            estimator = self._advisor.estimator()
+            head = estimator._head
+            if self._views is None:
+                self._views = head.embedding.views.compact(self._X)
+            return estimator.classes_[head.scores(self._X, self._views).argmax(axis=1)]
         model, classes = self._advisor.sorted_model()
-        setup = self._advisor.trainer.setup
-        if setup.features is not self._features:
-            self._features = setup.features
-            rows = Pool(setup.features.transform(self._X), setup.features.resources)
-            self._scanner = RowScanner(rows, share=0.2)
-        if setup.votes:
-            return classes[self._scanner.evaluate(model, _core.Output.winner)[:, 0].astype(np.intp)]
-        return classes[self._scanner.evaluate(model, _core.Output.class_scores).argmax(axis=1)]
+        if self._scanner is None:
+            self._scanner = RowScanner(Pool(self._X, self._advisor.pool.resources), share=0.2)
+        return classes[self._scanner.evaluate(model, _core.Output.winner)[:, 0].astype(np.intp)]

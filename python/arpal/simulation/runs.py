@@ -196,8 +196,7 @@ def _names(arm: dict[str, Any]) -> dict[str, str]:
 def _arms(strategies: list[Any], rankings: list[Any]) -> dict[str, dict[str, Any]]:
     arms: dict[str, dict[str, Any]] = {}
     for strategy, ranking in product(strategies, rankings):
-        if strategy != "auto":
-            strategy_registry.get(strategy)
+        strategy_registry.get(strategy)
         arm = {"strategy": strategy, "ranking": Ranking.of(ranking)}
         name = "{strategy} / {ranking}".format(**_names(arm)).removesuffix(" / none")
         if name in arms and not isinstance(strategy, str):

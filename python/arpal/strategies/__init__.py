@@ -6,10 +6,11 @@ import copy
 
 from arpal.checks import check_choice
 from arpal.scan import Score as Score
+from arpal.strategies.auto import Auto
 from arpal.strategies.base import Scored as Scored
 from arpal.strategies.base import Shortlisted as Shortlisted
 from arpal.strategies.base import Strategy as Strategy
-from arpal.strategies.basic import Margin, Random
+from arpal.strategies.basic import Margin, MostIrrelevant, MostRelevant, Random
 from arpal.strategies.committees import Committee, CommitteeEM
 from arpal.strategies.diversity import (
     AngleDiversity,
@@ -35,6 +36,7 @@ from arpal.strategies.views import CoEMT, CoSVM
 
 _KINDS: tuple[type[Strategy], ...] = (
     AngleDiversity,
+    Auto,
     CoEMT,
     CoSVM,
     Comb,
@@ -55,6 +57,8 @@ _KINDS: tuple[type[Strategy], ...] = (
     MeanVersionSpace,
     MinBias,
     MinVariance,
+    MostIrrelevant,
+    MostRelevant,
     Quire,
     Random,
     RatioMargin,

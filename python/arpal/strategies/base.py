@@ -30,6 +30,8 @@ class Strategy(ABC):
     """
 
     name: ClassVar[str] = "custom"
+    #: Whether it seeks rows of one class, rather than rows that teach the model.
+    hunts: ClassVar[bool] = False
 
     @abstractmethod
     def select(self, round: Round, n: int) -> Ids:
@@ -37,6 +39,10 @@ class Strategy(ABC):
 
     def check(self, pool: Features) -> None:  # noqa: B027 - most strategies suit any pool.
         """Raise if it cannot work on this pool, before anything is labelled."""
+
+    def continues(self, round: Round) -> bool:
+        """As a cold start: whether it still picks, now that two classes are known."""
+        return False
 
     def state(self) -> State:
         """What it remembers between rounds, as JSON values and NumPy arrays."""

@@ -30,7 +30,7 @@ class KCenter(Strategy):
 
     def select(self, round: Round, n: int) -> Ids:
         geometry, ids = round.geometry, round.sample(self.sample)
-        cover = round.kept(("cover", self.sample), lambda: _Cover(geometry, ids))
+        cover = round.kept(("cover", self.sample), lambda: Cover(geometry, ids))
         distances = np.where(round.eligible[ids], cover.distances(round.labelled.ids), -1)
         n = min(n, MAX_PICKS, int(np.count_nonzero(distances >= 0)))
         picks: list[int] = []
@@ -49,7 +49,7 @@ class KCenter(Strategy):
         return round.geometry.nearest(ids, round.labelled.ids)
 
 
-class _Cover:
+class Cover:
     """Each sampled row's squared distance to the labelled rows, updated as they grow."""
 
     def __init__(self, geometry: Geometry, ids: Ids) -> None:

@@ -13,7 +13,7 @@ from numpy.typing import NDArray
 from arpal import _core
 from arpal.checks import Ids
 from arpal.geometry import Floats, Geometry
-from arpal.plan import Labelled
+from arpal.plan import Labelled, Plan
 from arpal.pool import Pool
 from arpal.ranking import Ranker
 from arpal.ranking.request import Request
@@ -41,6 +41,7 @@ class Round:
     pending: Ids
     seed: int
     target_class: Hashable | None
+    plan: Plan
 
     def shortlist(self, size: int, score: Score = MARGIN) -> Ids:
         """Up to `size` eligible rows, best first by `score` as the ranking last saw it."""

@@ -1,0 +1,82 @@
+"""Smoothing rows along the pool's neighbour graph, which pulls each cluster together."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+from numpy.typing import NDArray
+from scipy import sparse
+
+from arpal.auto.columns import unit_variance_factor
+from arpal.checks import Ids
+from arpal.clustering import Points, k_means, nearest
+
+#: Positions among the landmarks fit sixteen bits, and cell numbers eight.
+MAX_LANDMARKS = 50_000
+_N_NEIGHBOURS = 10
+_CELL_ROWS = 400
+_CELLS_PER_LANDMARK = 6
+
+
+@dataclass(frozen=True)
+class Index:
+    """Approximate neighbours: a landmark is filed under its few nearest cells, and a row searches
+    only its own cell. The cost of a row does not grow with the pool."""
+
+    points: Points
+    centres: Points
+    cells: NDArray[np.uint8]  # per landmark
+
+    @classmethod
+    def fit(cls, points: Points, rng: np.random.Generator, n_threads: int) -> Index:
+        n_cells = len(points) // _CELL_ROWS
+        if n_cells < 4 * _CELLS_PER_LANDMARK + 8:
+            return cls(points, points[:1], np.zeros((len(points), 1), np.uint8))
+        centres = k_means(points[:: _CELL_ROWS // 40], n_cells, rng, n_threads)
+        cells, _ = nearest(points, centres, min(_CELLS_PER_LANDMARK, len(centres)), n_threads)
+        return cls(points, centres, cells.astype(np.uint8))
+
+    def neighbours(self, rows: Points, n_threads: int) -> NDArray[np.uint16]:
+        k = min(_N_NEIGHBOURS + 1, len(self.points))
+        found = np.empty((len(rows), k), np.uint16)
+        own_cells = nearest(rows, self.centres, 1, n_threads)[0][:, 0].astype(np.uint8)
+        for asking, members in zip(self._by_cell(own_cells), self._members, strict=True):
+            if len(asking):
+                members = members if len(members) >= k else np.arange(len(self.points))
+                positions, _ = nearest(rows[asking], self.points[members], k, n_threads)
+                found[asking] = members[positions]
+        return found
+
+    @cached_property
+    def _members(self) -> list[Ids]:
+        return [cell // self.cells.shape[1] for cell in self._by_cell(self.cells.ravel())]
+
+    def _by_cell(self, cells: NDArray[np.uint8]) -> list[Ids]:
+        ends = np.cumsum(np.bincount(cells, minlength=len(self.centres)))
+        return np.split(np.argsort(cells, kind="stable"), ends[:-1])
+
+
+def smoothed(points: Points, neighbours: NDArray[np.uint16]) -> Points:
+    """Each point averaged with its neighbours over and over; centred, of total variance 1."""
+    links = _links(neighbours, len(points))
+    links = links.maximum(links.T)
+    averaging = sparse.diags_array(1 / links.sum(axis=1)) @ links
+    # A larger pool has more rows to a cluster, so it takes more steps to cross one.
+    for _ in range(round(np.sqrt(len(points)) / 14)):
+        points = averaging @ points
+    centred = points - points.mean(axis=0, dtype=np.float64)
+    # If nothing but rounding error is left, it must not be magnified.
+    factor = min(unit_variance_factor(centred.var(axis=0).sum()), 30)
+    return (factor * centred).astype(np.float32)
+
+
+def neighbour_means(values: Points, neighbours: NDArray[np.uint16]) -> Points:
+    return _links(neighbours, len(values)) @ values / np.float32(neighbours.shape[1])
+
+
+def _links(neighbours: NDArray[np.uint16], n_landmarks: int) -> sparse.csr_array:
+    n_rows, k = neighbours.shape
+    parts = np.ones(n_rows * k, np.float32), neighbours.ravel(), k * np.arange(n_rows + 1)
+    return sparse.csr_array(parts, shape=(n_rows, n_landmarks))
