@@ -115,7 +115,7 @@ def test_workbooks_go_both_ways(arpal, truth):
     book = openpyxl.load_workbook("b.xlsx")
     assert [cell.value for cell in book["classes"]["A"]] == ["ham", "spam"]
     for row in book["rows"].iter_rows(min_row=2):
-        row[-1].value = truth[row[1].value]
+        row[-1].value = truth[str(row[1].value)]
     book.save("b.xlsx")
     arpal("teach p b.xlsx")
     assert len(arpal.labels().items() & truth.items()) == 5

@@ -89,7 +89,8 @@ def _beliefs(round: Round, ids: Ids, size: int) -> tuple[Ids, Floats, Floats, fl
         ids = ids[:size]
         margins = round.scores(ids).astype(np.float64) / 2
     if kernel is None:
-        return ids, margins, round.geometry.unshifted().cosines(ids, ids), _NOISE
+        lengths = round.geometry.unshifted().inverse_lengths(ids)
+        return ids, margins, round.kernel(ids, ids) * lengths * lengths[:, None], _NOISE
     features = round.trainer.features
     known = [features.take(labelled.ids if is_judged else labelled.ids[-_RECENT_LABELS:])]
     factor = machine.cholesky(kernel.system(known))
