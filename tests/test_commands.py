@@ -17,7 +17,6 @@ from arpal import ActiveLearner
 from commands import Shell, mails, read, write
 from loops import blobs
 
-MAIN = "import sys; from arpal.cli import main; sys.exit(main())"
 ENVIRONMENT = os.environ | {"PYTHONPATH": os.pathsep.join(map(os.path.abspath, sys.path))}
 
 
@@ -292,7 +291,7 @@ def test_label_in_a_terminal_needs_no_enter_and_prints_no_control_codes(arpal):
     write("a.csv", [{"text": f"\x1b[2Jrow number {i}"} for i in range(9)])
     arpal("init p a.csv --classes a,b --text text")
     ours, theirs = pty.openpty()
-    line = [sys.executable, "-c", MAIN, "label", "p", "-n", "2"]
+    line = [sys.executable, "-m", "arpal", "label", "p", "-n", "2"]
     process = subprocess.Popen(line, stdin=theirs, stdout=theirs, env=ENVIRONMENT)
     screen = b""
     for n_prompts, keys in ((1, b"\x1b[1~"), (1, b"2"), (2, b"2")):

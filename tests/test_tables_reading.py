@@ -95,6 +95,11 @@ def test_a_broken_row_is_named(tmp_path, n, line, message):
 def test_lone_columns_unquoted_tabs_and_missing_headers(tmp_path):
     assert len(read(tmp_path, "text\nyes, please\nno\nwell, so, so\n")) == 3
     assert read(tmp_path, 'n\ttext\n1\t"Hi" I said\n2\t"x\n').strings("text")[1] == '"x'
+    assert len(read(tmp_path, "Report\n\ntext\none\ntwo\n")) == 2
+    assert len(read(tmp_path, "text\n" + "one two three four five, six\n" * 3)) == 3
+    assert len(read(tmp_path, "it was a fine day, mostly\nrain\nsun, wind, hail\n", "a.txt")) == 3
+    assert len(read(tmp_path, "ham\tsee you at noon then\nspam\twin\nham\tbye\nham\tok\n")) == 4
+    assert len(read(tmp_path, "text,spam\nwin,spam\nhi,ham\nprize,spam\n")) == 3
     assert len(read(tmp_path, "5.1,3.5,setosa\n4.9,3.0,setosa\n")) == 2
     assert len(read(tmp_path, "0,1,2\n4.9,3.0,1\n")) == 1
     assert len(read(tmp_path, "4.9 3.0 1\n2 2 2\n").names) == 3

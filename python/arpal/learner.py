@@ -20,13 +20,11 @@ from arpal.models import checked_model
 from arpal.ranking import Ranking
 from arpal.refits import Mistake, likely_mistakes
 from arpal.session import Session, stored_seed
-from arpal.stopping import Rules, Verdict, as_rules, decide, room_for
+from arpal.stopping import Rules, StoppingRule, Verdict, as_rules, decide, room_for, usual_rules
 from arpal.store import ProjectFile
 from arpal.strategies import Strategy
 
 Path: TypeAlias = str | os.PathLike[str]
-
-_USUAL_RULES = ("stabilizing_predictions", "margin_exhaustion")
 
 
 @dataclass(frozen=True)
@@ -205,14 +203,18 @@ class ActiveLearner:
             self._advisor.sync()
             return likely_mistakes(self._advisor.trainer, n)
 
-    def should_stop(self, rules: Rules = _USUAL_RULES) -> Verdict:
-        """A verdict that is true if the pool is exhausted or any rule of `arpal.stopping` fires."""
-        with self._session.reading():
-            return decide(as_rules(rules), self._session.progress)
+    def should_stop(self, rules: Rules | None = None) -> Verdict:
+        """A verdict that is true if the pool is exhausted or any rule of `arpal.stopping` fires.
 
-    def batches(self, n: int, *, stop: Rules = _USUAL_RULES) -> Iterator[Ids]:
+        By default: stabilizing predictions and margin exhaustion, or with a `target_class`,
+        consecutive irrelevant answers.
+        """
+        with self._session.reading():
+            return decide(self._rules(rules), self._session.progress)
+
+    def batches(self, n: int, *, stop: Rules | None = None) -> Iterator[Ids]:
         """Batches of up to `n` rows, until `should_stop(stop)`. Teach each before the next."""
-        n, rules = check_integer("n", n, 1), as_rules(stop)
+        n, rules = check_integer("n", n, 1), self._rules(stop)
         while not self.should_stop(rules):
             ledger = self._session.ledger
             ids = self.query(room_for(rules, ledger.n_labelled + len(ledger.pending), n))
@@ -269,6 +271,9 @@ class ActiveLearner:
     @property
     def _advisor(self) -> Advisor:
         return self._session.advisor
+
+    def _rules(self, given: Rules | None) -> list[StoppingRule]:
+        return usual_rules(self._advisor.choices.target_class) if given is None else as_rules(given)
 
     def _apply(self, method: str, X: Any) -> NDArray[Any]:
         with self._session.reading():

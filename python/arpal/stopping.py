@@ -191,6 +191,13 @@ _WITHOUT_PARAMETERS = {
 }
 
 
+def usual_rules(target_class: Hashable | None) -> list[StoppingRule]:
+    """A hunt asks for likely finds, so its model's stability and margin say little."""
+    if target_class is not None:
+        return [ConsecutiveIrrelevant()]
+    return [StabilizingPredictions(), MarginExhaustion()]
+
+
 def as_rules(rules: Rules) -> list[StoppingRule]:
     """Rules that need no parameters may be given by name."""
     resolved = []

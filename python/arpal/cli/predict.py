@@ -75,12 +75,7 @@ def _predictions(estimator: Any, matrix: Matrix) -> dict[str, pa.Array]:
         winners.append(
             np.array([position_of[label] for label in estimator.predict(block).tolist()])
         )
-        if hasattr(estimator, "predict_proba"):
-            confidences.append(
-                estimator.predict_proba(block)[np.arange(block.shape[0]), winners[-1]]
-            )
-        else:
-            confidences.append(np.full(block.shape[0], np.nan))
+        confidences.append(estimator.predict_proba(block)[np.arange(block.shape[0]), winners[-1]])
     return {
         "prediction": texts(position_of).take(np.concatenate(winners)),
         "confidence": pa.array(np.concatenate(confidences).astype(np.float64).round(4)),

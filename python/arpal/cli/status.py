@@ -157,9 +157,7 @@ def _stopping(project: Project, arguments: options.Arguments) -> Result:
     from arpal import stopping
 
     session = project.session()
-    hunting = session.advisor.choices.target_class is not None
-    rules: list[StoppingRule] = [stopping.StabilizingPredictions(), stopping.MarginExhaustion()]
-    rules = [stopping.ConsecutiveIrrelevant()] if hunting else rules
+    rules = stopping.usual_rules(session.advisor.choices.target_class)
     rules += [stopping.LabelBudget(arguments.budget)] if arguments.budget else []
     if arguments.test or arguments.target_accuracy is not None:
         rules.append(_target_accuracy(project, arguments))

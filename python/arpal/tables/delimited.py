@@ -16,7 +16,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 import pyarrow.csv
 
-from arpal.tables.layout import HEAD_ROWS, assemble, find_header
+from arpal.tables.layout import HEAD_ROWS, assemble, find_header, is_sentence
 from arpal.tables.numbers import looks_like_number
 from arpal.tables.table import ReadOptions, Table
 
@@ -101,14 +101,19 @@ def _separator(lines: list[str]) -> str:
     first = next(line for line in lines if line.strip())
     best, best_score = _NO_SEPARATOR, (0.0, 0.0)
     for separator in "\t;|,":
-        widths = [len(row) for row in islice(_rows(lines, separator), HEAD_ROWS) if any(row)]
+        rows = [row for row in islice(_rows(lines, separator), HEAD_ROWS) if any(row)]
+        widths = [len(row) for row in rows]
         split = Counter(width for width in widths if width > 1)
         if not split:
             continue
         width, count = split.most_common(1)[0]
         share = count / len(widths)
-        # Commas in a lone column of sentences split some rows, but not the header.
-        if widths[0] > 1 or share >= (0.8 if lines[1:2] and lines[1].strip() else 0.3):
+        # Commas in a lone column of sentences split rows too, but unevenly, and into no header.
+        top = rows[widths.index(width)]
+        is_prose = (
+            separator == "," and any(map(is_sentence, top)) and (widths[0] == 1 or share < 0.9)
+        )
+        if not is_prose and (widths[0] > 1 or share >= (0.8 if lines[1].strip() else 0.3)):
             score = (share + (widths[0] > 1) / 2, float(widths[0] == width))
             if score > best_score:
                 best, best_score = separator, score

@@ -11,7 +11,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from arpal.tables.numbers import MISSING, holds_numbers, looks_like_number
-from arpal.tables.table import ReadOptions, Table, fold, tidy, unique_names
+from arpal.tables.table import ReadOptions, Table, fold, name_key, tidy, unique_names
 
 HEAD_ROWS = 60  # the header is looked for in this many rows
 
@@ -20,9 +20,9 @@ _TOTAL = re.compile(r"(grand )?totals?:?|sum(me)?:?|gesamt:?|合计|合計|ит�
 Rows = Sequence[Sequence[str]]
 
 
-def find_header(head: Rows, options: ReadOptions) -> tuple[int, list[str]]:
+def find_header(page: Rows, options: ReadOptions) -> tuple[int, list[str]]:
     """How many rows lie above the data, and the column names (none if there is no header)."""
-    head = [[cell.strip() for cell in row] for row in head[:HEAD_ROWS]]
+    head = [[cell.strip() for cell in row] for row in page[:HEAD_ROWS]]
     if options.header_row is not None:
         if not 0 <= options.header_row <= len(head):
             raise ValueError(f"--header-row must be from 0 to {len(head)} for this file.")
@@ -41,14 +41,16 @@ def find_header(head: Rows, options: ReadOptions) -> tuple[int, list[str]]:
         if (grouped or after_gap) and filled[row] == max(filled) and _are_names(head[row]):
             first = row
             break
-    if _is_data(head[first]):
+    if max(filled) == 1 and filled[first : first + 4] == [1, 0, 1, 1]:  # a title over one column
+        first += 0 if any(map(is_sentence, head[first + 2])) else 2
+    if _is_data(head[first]) or _is_like_the_rest(head[first], head[first + 1 :]):
         return first, []
     return first + 1, list(head[first])
 
 
 def row_with_names(head: Rows, names: Sequence[str]) -> int | None:
-    wanted = {fold(name) for name in names}
-    rows = (i for i, row in enumerate(head) if wanted <= {fold(cell[:200]) for cell in row})
+    wanted = set(map(name_key, names))
+    rows = (i for i, row in enumerate(head) if wanted <= set(map(name_key, row)))
     return next(rows, None) if wanted else None
 
 
@@ -67,6 +69,26 @@ def _has_groups(row: Sequence[str]) -> bool:
 def _are_names(row: Sequence[str]) -> bool:
     cells = [cell for cell in row if cell]
     return len(set(cells)) == len(cells) and not any(map(looks_like_number, cells))
+
+
+def is_sentence(cell: str) -> bool:
+    return len(cell.split()) > 4 and not cell.rstrip().endswith("?")  # surveys name by question
+
+
+def _is_like_the_rest(row: list[str], below: list[list[str]]) -> bool:
+    """A lone sentence, or words that recur down their columns, are no column names."""
+    cells = [cell for cell in row if cell]
+    if len(cells) == 1 and is_sentence(cells[0]):
+        return True
+    others = [other for other in below if other != row]
+    recurs = [
+        sum(other[i : i + 1] == [cell] for other in others) > 1
+        for i, cell in enumerate(row)
+        if cell and not looks_like_number(cell)
+    ]
+    # A column called "spam" may well hold the word, so one such cell is not enough.
+    has_values = any(is_sentence(cell) or looks_like_number(cell) for cell in cells)
+    return sum(recurs) > max(1, len(cells) / 2) or (any(recurs) and has_values)
 
 
 def _is_data(row: Sequence[str]) -> bool:

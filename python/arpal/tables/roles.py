@@ -108,6 +108,8 @@ def assign_roles(table: Table, choices: Choices, *, guess_leaks: bool = True) ->
         if kind is None:
             return Role(name, "unused", f"holds {column.type}")
         if name not in named:
+            if kind == "category" and guess_leaks and _is_constant(column):
+                return Role(name, "unused", "the same in every row")
             leak = _as_identifier(table, name, kind, guess_leaks)
             if not leak and labels is not None and kind != "vector":
                 leak = _as_label(column, labels)
@@ -145,6 +147,10 @@ def _has_leading_zeros(column: pa.ChunkedArray) -> bool:
         pc.any(pc.match_substring_regex(cells, r"^0\d\d+$")).as_py()
         and pc.all(pc.utf8_is_digit(cells)).as_py()
     )
+
+
+def _is_constant(column: pa.ChunkedArray) -> bool:
+    return pc.count_distinct(column, mode="all").as_py() == 1
 
 
 def _is_key(column: pa.ChunkedArray) -> bool:

@@ -6,6 +6,7 @@ import re
 import unicodedata
 from collections.abc import Iterable
 from dataclasses import dataclass, field, replace
+from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -50,8 +51,11 @@ class Table:
         """The column that a person would mean by `name`."""
         if self.cells.schema.get_field_index(name) >= 0:
             return name
-        key = fold(name)
-        return next((other for other in self.names if fold(other) == key), None)
+        return self._name_with_key.get(name_key(name))
+
+    @cached_property
+    def _name_with_key(self) -> dict[str, str]:
+        return {name_key(name): name for name in reversed(self.names)}
 
     def require(self, name: str) -> str:
         found = self.find(name)
@@ -75,6 +79,11 @@ class Table:
 def fold(text: str) -> str:
     """One spelling for texts that differ only in case, width, spacing or how accents are stored."""
     return " ".join(unicodedata.normalize("NFKC", text).casefold().split())
+
+
+def name_key(name: str) -> str:
+    """The same for the column names `unit_price` and `Unit Price`."""
+    return fold(name[:200].replace("_", " "))
 
 
 def listed(items: Iterable[Any], limit: int = 12) -> str:
