@@ -49,6 +49,10 @@ def test_a_whole_campaign(arpal, truth):
     out = read("out.csv")
     assert list(out[0])[-3:] == ["label", "prediction", "confidence"]
     assert {row["id"]: row["label"] for row in out if row["label"]} == arpal.labels()
+    learner = ActiveLearner.load("p")
+    assert [row["prediction"] for row in out] == learner.predict().tolist()
+    confidence = [float(row["confidence"]) for row in out]
+    np.testing.assert_allclose(confidence, learner.predict_proba().max(axis=1), atol=1e-4)
     assert np.mean([row["prediction"] == truth[row["id"]] for row in out]) > 0.95
 
     rows, new_truth = mails(20, first=500)
@@ -280,7 +284,7 @@ def test_a_batch_that_cannot_be_written_hands_out_nothing(arpal):
 
 
 def test_label_reads_keys_with_skip_and_undo(arpal, truth, monkeypatch):
-    monkeypatch.setattr(sys, "stdin", io.StringIO("u nspam\n nham\n 1 u 2 s nspma\ny ! q"))
+    monkeypatch.setattr(sys, "stdin", io.StringIO("u /spam\n /ham\n 1 u 2 s /spma\ny ! q"))
     assert "5 rows answered" in arpal("label p --by me")
     status = arpal.json("status p")
     assert status["classes"] == {"spam": 2, "ham": 2}
@@ -289,12 +293,12 @@ def test_label_reads_keys_with_skip_and_undo(arpal, truth, monkeypatch):
 
 def test_label_in_a_terminal_needs_no_enter_and_prints_no_control_codes(arpal):
     write("a.csv", [{"text": f"\x1b[2Jrow number {i}"} for i in range(9)])
-    arpal("init p a.csv --classes a,b --text text")
+    arpal("init p a.csv --classes 0,1 --text text")
     ours, theirs = pty.openpty()
     line = [sys.executable, "-m", "arpal", "label", "p", "-n", "2"]
     process = subprocess.Popen(line, stdin=theirs, stdout=theirs, env=ENVIRONMENT)
     screen = b""
-    for n_prompts, keys in ((1, b"\x1b[1~"), (1, b"2"), (2, b"2")):
+    for n_prompts, keys in ((1, b"\x1b[1~"), (1, b"0"), (2, b"0")):
         while screen.count(b"quit") < n_prompts:
             assert select.select([ours], [], [], 60)[0]
             screen += os.read(ours, 4096)
@@ -302,10 +306,21 @@ def test_label_in_a_terminal_needs_no_enter_and_prints_no_control_codes(arpal):
         select.select([], [], [], 0.3 * (len(keys) > 1))
     assert process.wait(60) == 0
     assert b"\x1b" not in screen
-    assert arpal.json("classes p")["classes"] == {"a": 0, "b": 2}
+    assert arpal.json("classes p")["classes"] == {"0": 2, "1": 0}
 
 
 def test_errors_have_no_traceback_and_help_loads_no_library(arpal):
     assert arpal("status nowhere", 1) == "arpal: nowhere: There is no such project.\n"
     script = "import sys, arpal.cli; print({'numpy', 'pyarrow', 'sklearn'} & set(sys.modules))"
     assert subprocess.check_output([sys.executable, "-c", script], env=ENVIRONMENT) == b"set()\n"
+
+
+def test_a_round_imports_neither_scikit_learn_nor_pandas(arpal, truth):
+    """Either would take longer than the round itself."""
+    batch = arpal.round(truth, "-n 60")
+    for line in (["query", "p"], ["teach", "p", batch]):
+        command = [sys.executable, "-X", "importtime", "-m", "arpal", *line]
+        done = subprocess.run(command, env=ENVIRONMENT, capture_output=True, text=True, check=True)
+        assert "arpal.ledger" in done.stderr
+        assert "sklearn." not in done.stderr
+        assert "pandas." not in done.stderr

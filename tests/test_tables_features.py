@@ -3,11 +3,13 @@ import pandas as pd
 import pytest
 from sklearn.feature_extraction.text import TfidfVectorizer
 
+import arpal
 from arpal.store import ProjectFile
 from arpal.store.documents import read_document, write_document
 from arpal.tables.features import TableFeatures
 from arpal.tables.roles import FEATURE_KINDS, Choices, assign_roles
 from arpal.tables.table import from_frame
+from loops import blobs
 
 WORDS = ["Free", "offer", "lunch", "MEETING", "a", "x_1", "it's", "report,", "42", "prize!"]
 
@@ -72,7 +74,7 @@ def test_timestamps_keep_their_seconds():
     assert fit({"t": seconds})[1][:, 0].tolist() == seconds.tolist()
 
 
-@pytest.mark.parametrize("ignore", [[], ["text"]])
+@pytest.mark.parametrize("ignore", [[], ["text"], ["vector"]])
 def test_a_stored_state_transforms_alike_whatever_the_column_order(tmp_path, ignore):
     features, X, _ = fit(mixed(), ignore=ignore)
     with ProjectFile(tmp_path / "p").creating() as db:
@@ -85,10 +87,17 @@ def test_a_stored_state_transforms_alike_whatever_the_column_order(tmp_path, ign
 
 
 def test_large_numbers_do_not_drown_the_text():
-    features, X, _ = fit(mixed())
+    features, X, _ = fit(mixed(), text=["text"], features=["amount", "city"])
     variance = X.toarray().var(axis=0)
     n_terms = len(features.tfidf.terms)
     assert 0.02 < variance[n_terms:].sum() / variance[:n_terms].sum() < 1
+
+
+def test_names_among_many_columns_do_not_drown_them():
+    X, y = blobs(600, n_classes=8, spread=0.3)
+    names = [f"first{a} last{b}" for a, b in np.random.default_rng(0).integers(0, 40, (600, 2))]
+    frame = pd.DataFrame(X).add_prefix("x").assign(name=names)
+    assert arpal.simulate(frame, y, strategies="auto", budget=80)[-1]["metric"] > 0.9
 
 
 def test_ids_and_labels_stay_out_of_the_features():
@@ -103,6 +112,7 @@ def test_ids_and_labels_stay_out_of_the_features():
         "orderId": rng.permutation(80) * 3,
         "n": np.arange(80),
         "path": [f"img/{i}.png" for i in range(80)],
+        "split": rng.choice(["train", "test"], 80),
         "size": rng.normal(size=80),
         "paid": rng.permutation(80) * 5,
     }

@@ -294,7 +294,9 @@ def _stored_choices(db: sqlite3.Connection, file: ProjectFile, given: dict[str, 
                     f"{file.name} was made with a {error}, whose code no project file holds. "
                     f"Give it again: ActiveLearner.load(path, X, {name}=...)."
                 ) from None
-        elif settings.normalised(stored) != (value := settings.describe(given[name])):
+        elif (value := settings.describe(given[name])) != stored and value != settings.normalised(
+            stored
+        ):
             argument = "random_state" if name == "seed" else name
             raise ValueError(
                 f"{file.name} was made with {argument}={settings.in_words(stored)}, not "

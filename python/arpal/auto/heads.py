@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from dataclasses import dataclass
+from typing import TYPE_CHECKING
 
 import numpy as np
 from numpy.typing import NDArray
@@ -15,7 +16,9 @@ from arpal.blas import one_blas_thread
 from arpal.clustering import Points
 from arpal.geometry import Floats
 from arpal.matrices import Matrix
-from arpal.svc import SVC
+
+if TYPE_CHECKING:
+    from arpal.svc import SVC
 
 _BLOCK_CELLS = 1 << 18
 

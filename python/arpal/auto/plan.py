@@ -20,7 +20,6 @@ from arpal.geometry import Floats
 from arpal.kernels import resolve_gamma
 from arpal.plan import Labelled, Setup, State
 from arpal.pool import Features, MappedFeatures, Pool
-from arpal.svc import SVC
 from arpal.trainer import Trainer
 
 if TYPE_CHECKING:
@@ -181,6 +180,8 @@ class AutoPlan:
             trainer.update(labelled, setup)
             model = trainer.model.reordered(model.classes)
         support, gamma = model.support_ids(), setup.kernel.gamma
+        from arpal.svc import SVC  # late, so that picking rows never imports scikit-learn
+
         svc = SVC(C=_C, gamma=gamma, n_threads=self._views.n_threads)
         svc.adopt(model, classes, support, features.take(support), gamma)
         return PairwiseHead(embedding, svc, calibration.svm_sharpness(setup, labelled))

@@ -41,6 +41,8 @@ def main(argv: Sequence[str] | None = None) -> int:
     for command in _COMMANDS:
         command.register(commands)
     arguments = parser.parse_args(argv)
+    if argv is None:  # the process is ours
+        sys.meta_path.insert(0, _WithoutPandas())
     try:
         with warnings.catch_warnings():
             warnings.showwarning = lambda message, *_, **__: warn(str(message))
@@ -64,6 +66,15 @@ def _explain(error: Exception) -> str:
     if isinstance(error, OSError) and error.strerror:
         return f"{error.filename}: {error.strerror}." if error.filename else f"{error.strerror}."
     return str(error) or "there is not enough memory."
+
+
+class _WithoutPandas:
+    """Arrow and scikit-learn import pandas if they find it. No command needs it, and it would
+    double the time that `teach` takes."""
+
+    def find_spec(self, name: str, *_: object, **__: object) -> None:
+        if name == "pandas":
+            raise ModuleNotFoundError(name, name=name)
 
 
 class _Version(argparse.Action):

@@ -15,10 +15,10 @@ from arpal.cli.keyboard import Keys
 from arpal.cli.project import Project
 from arpal.ledger import Event
 from arpal.tables.labels import likely_meant, match_spellings
-from arpal.tables.table import as_text
+from arpal.tables.table import as_text, natural_order
 
-_CLASS_KEYS = "1234567890abcdefghijkloprtvwxyzABCDEFGHIJKLOPRTVWXYZ"
-_ACTIONS = "[n] type a class  [s] skip  [u] undo  [m] show all  [q] quit"
+_CLASS_KEYS = "1234567890abcdefghijklmnoprtvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ"
+_ACTIONS = "[/] type a class  [s] skip  [u] undo  [.] show all  [q] quit"
 
 
 class Labelling:
@@ -32,7 +32,7 @@ class Labelling:
         self._session = project.session() if source == "query" else None
         self._waiting: list[int] = []  # handed out here and unanswered; the last is on the screen
         self._steps: list[Event] = []
-        self._classes: list[Hashable] = []  # only ever appended to, so that no key changes meaning
+        self._label_of: dict[str, Hashable] = {}  # only ever added to: no key changes its meaning
 
     def run(self, limit: int | None) -> int:
         """Ask until told to stop, and return how many rows were answered."""
@@ -57,23 +57,36 @@ class Labelling:
                 self._waiting += hand_out_audit(ledger, 1, self._project.seed).tolist()
             else:
                 self._waiting += ledger.pending[:1].tolist()
-        self._classes += [label for label in ledger.class_counts() if label not in self._classes]
+        self._assign_keys([c for c in ledger.class_counts() if c not in self._label_of.values()])
         if not self._waiting:
             self._say("\nNo rows are left.")
         return bool(self._waiting)
 
+    def _assign_keys(self, labels: list[Hashable]) -> None:
+        """A class such as 0 or y gets that very key; the others take free keys in their order."""
+        free = [key for key in _CLASS_KEYS if key not in self._label_of]
+        own = {str(label): label for label in labels if str(label) in free}
+        rest = sorted(
+            (c for c in labels if c not in own.values()), key=lambda c: natural_order(str(c))
+        )
+        self._label_of |= own | dict(zip((k for k in free if k not in own), rest, strict=False))
+
+    def _menu(self) -> dict[str, Hashable]:
+        present = self._project.ledger.class_counts()
+        return {k: self._label_of[k] for k in _CLASS_KEYS if self._label_of.get(k) in present}
+
     def _ask(self) -> bool:
         """One row; False to quit."""
         self._show(whole=False)
-        label_of = dict(zip(_CLASS_KEYS, self._classes, strict=False))
+        label_of = self._menu()
         while (key := self._keys.key()) not in ("q", ""):
-            if key == "m":
+            if key == ".":
                 self._show(whole=True)
             elif key == "u" and self._undo():
                 return True
             elif key == "s":
                 return self._answer(None)
-            elif (label := self._typed() if key == "n" else label_of.get(key)) is not None:
+            elif (label := self._typed() if key == "/" else label_of.get(key)) is not None:
                 return self._answer(label)
         return False
 
@@ -135,7 +148,7 @@ class Labelling:
             for piece in line.splitlines()
             for part in textwrap.wrap(piece, width)
         ]
-        keys = [f"[{key}] {label}" for key, label in zip(_CLASS_KEYS, self._classes, strict=False)]
+        keys = [f"[{key}] {label}" for key, label in self._menu().items()]
         menu = [*_packed(keys, width, 2), _ACTIONS]
         room = max(8, height - len(menu) - 5)
         if len(lines) > room and not whole:

@@ -13,7 +13,7 @@ if TYPE_CHECKING:
 
     from arpal.matrices import Matrix
 
-_BLOCK_ROWS = 50_000
+_BLOCK_ROWS = 16_384
 
 
 def register(commands: Any) -> None:
@@ -68,15 +68,12 @@ def _predictions(estimator: Any, matrix: Matrix) -> dict[str, pa.Array]:
     from arpal.cli.project import texts
 
     winners, confidences = [], []
-    position_of = {label: position for position, label in enumerate(estimator.classes_.tolist())}
     starts = range(0, matrix.shape[0], _BLOCK_ROWS)
     for start in tqdm(starts, "Predicting", delay=1, leave=False, disable=not shows_progress()):
-        block = matrix[start : start + _BLOCK_ROWS]
-        winners.append(
-            np.array([position_of[label] for label in estimator.predict(block).tolist()])
-        )
-        confidences.append(estimator.predict_proba(block)[np.arange(block.shape[0]), winners[-1]])
+        chances = estimator.predict_proba(matrix[start : start + _BLOCK_ROWS])
+        winners.append(chances.argmax(axis=1))
+        confidences.append(chances.max(axis=1))
     return {
-        "prediction": texts(position_of).take(np.concatenate(winners)),
+        "prediction": texts(estimator.classes_.tolist()).take(np.concatenate(winners)),
         "confidence": pa.array(np.concatenate(confidences).astype(np.float64).round(4)),
     }

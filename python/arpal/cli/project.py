@@ -20,6 +20,7 @@ from arpal.store import ProjectFile
 from arpal.store.cells import read_cells
 from arpal.store.documents import read_document, require_document
 from arpal.store.journal import Journal
+from arpal.store.settings import DeferredAutoSVC
 from arpal.tables.batches import check_contents, check_ids, rows_by_id, rows_by_number, with_columns
 from arpal.tables.roles import ROW_COLUMN
 from arpal.tables.table import Table, as_text
@@ -35,7 +36,8 @@ class Project:
         self._journal = Journal(self.file)
         self._session: Session | None = None
         with self.file.transaction(write=False) as db:
-            self.seed: int = require_document(db, "settings")["seed"]
+            self._settings = require_document(db, "settings")
+            self.seed: int = self._settings["seed"]
             #: The id and label columns, and the files that the rows came from.
             self.source = read_document(db, "source") or {"id": None, "label": None, "files": []}
 
@@ -54,8 +56,10 @@ class Project:
         if self._session is None:
             from arpal.session import Session
 
+            model = self._settings["model"]
+            given = {"model": DeferredAutoSVC(model)} if model.get("class") == "AutoSVC" else {}
             with working("Opening the project"):
-                self._session = Session.open(self.file, None, (None, None))
+                self._session = Session.open(self.file, None, (None, None), given)
             assert self._session.journal is not None
             self._journal = self._session.journal
         return self._session

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import inspect
 from collections.abc import Mapping
-from typing import Any
+from typing import Any, cast
 
 import numpy as np
 
@@ -19,8 +19,29 @@ class ForeignClassError(ValueError):
     """The settings name a class that arpal does not have."""
 
 
+class DeferredAutoSVC:
+    """Stands in for a stored AutoSVC until it has to predict.
+
+    Picking rows needs only its plan, while the estimator imports scikit-learn, which would take
+    longer than all the rest of a command.
+    """
+
+    def __init__(self, described: dict[str, Any]) -> None:
+        self.described = described
+
+    def plan(self, *arguments: Any) -> Any:
+        from arpal.auto.plan import AutoPlan
+
+        return AutoPlan(cast(Any, self), *arguments)
+
+    def __getattr__(self, name: str) -> Any:
+        return getattr(rebuild(self.described), name)
+
+
 def describe(value: Any) -> Any:
     """An object is its class's name and its constructor's arguments, found as attributes."""
+    if isinstance(value, DeferredAutoSVC):
+        return value.described
     if isinstance(value, np.ndarray | np.generic):
         value = value.tolist()
     if value is None or isinstance(value, str | int | float):

@@ -14,12 +14,13 @@ from scipy import sparse
 from tqdm import tqdm
 
 from arpal.tables.columns import Recipe, encode_column, fit_column
-from arpal.tables.roles import FEATURE_KINDS, Role
+from arpal.tables.roles import FEATURE_KINDS, TEXT_KINDS, Role
 from arpal.tables.table import Table, as_text, from_frame, listed, natural_order
-from arpal.tables.text import Tfidf, unit_rows
+from arpal.tables.text import Tfidf, leading_topics, unit_rows
 
-# Beside text, whose rows have length 1, the other columns together get this much variance.
-_VARIANCE_BESIDE_TEXT = 0.15
+# Beside text, whose rows have length 1, each other column gets about the variance of one of the
+# text's leading topics. Several times more lets an irrelevant column cost points of accuracy.
+_VARIANCE_BESIDE_TEXT = 0.01
 _QUANTILES = np.linspace(0, 1, 33)
 
 
@@ -28,6 +29,7 @@ class TableFeatures:
     """Without text the matrix is dense and unscaled: scaling is the model's business.
 
     With text it is sparse: TF-IDF, then the other columns as ranks, each row of length 1.
+    Short text among many columns only adds a few topics to the dense matrix.
     """
 
     recipes: list[Recipe]
@@ -36,6 +38,7 @@ class TableFeatures:
     tfidf: Tfidf | None = None
     quantiles: NDArray[np.float64] | None = None  # per feature beside the text
     weight: float = 1.0
+    topics: NDArray[np.float32] | None = None  # terms by topics, for short text
 
     @classmethod
     def fit(
@@ -52,9 +55,9 @@ class TableFeatures:
             raise ValueError(f"{table.source} has no column to learn from ({why}).")
         if not as_given:
             used.sort(key=lambda role: natural_order(role.name))
-        self = cls([], [role.name for role in used if role.kind == "text"])
+        self = cls([], [role.name for role in used if role.kind in TEXT_KINDS])
         blocks = []
-        others = [role for role in used if role.kind != "text"]
+        others = [role for role in used if role.kind not in TEXT_KINDS]
         for role in tqdm(others, "Columns", delay=1, leave=False, disable=not progress):
             recipe, block, role.detail = fit_column(table, role.name, role.kind)
             self.recipes.append(recipe)
@@ -68,14 +71,20 @@ class TableFeatures:
             self.tfidf, words = Tfidf.fit(self._text(table), bar.update)
         if not self.tfidf.terms and not blocks:
             raise ValueError(f"{table.source} has no words in column {self.text_columns[0]!r}.")
-        for role in used:
-            if role.kind == "text":
-                role.detail = f"TF-IDF of {len(self.tfidf.terms):,} terms"
-        if blocks:
+        detail = f"TF-IDF of {len(self.tfidf.terms):,} terms"
+        if not any(role.kind == "text" for role in used):
+            self.topics = leading_topics(words)
+            detail = f"{self.topics.shape[1]} topics; if it matters most, name it in --text"
+        elif blocks:
             some = _side_by_side([b[:: max(1, len(b) // 20_000)] for b in blocks], "float64")
             self.quantiles = np.quantile(some, _QUANTILES, axis=0).T
             variance = self._ranks([some]).toarray().var(axis=0, dtype=np.float64).sum()
-            self.weight = float(np.sqrt(_VARIANCE_BESIDE_TEXT / max(variance, 0.15)))
+            n_columns = sum(recipe.get("width", 1) for recipe in self.recipes)
+            wanted = min(_VARIANCE_BESIDE_TEXT * n_columns, 1.0)
+            self.weight = float(np.sqrt(wanted / max(variance, 4 * wanted)))
+        for role in used:
+            if role.kind in TEXT_KINDS:
+                role.detail = detail
         return self, self._beside(words, blocks)
 
     def transform(self, table: Table) -> Any:
@@ -104,7 +113,9 @@ class TableFeatures:
         ]
         texts = pa.chunked_array([chunk for table in tables for chunk in self._text(table).chunks])
         tfidf, words = Tfidf.fit(texts)
-        return replace(self, tfidf=tfidf), self._beside(words, blocks)
+        topics = None if self.topics is None else leading_topics(words)
+        features = replace(self, tfidf=tfidf, topics=topics)
+        return features, features._beside(words, blocks)
 
     @property
     def column_names(self) -> list[str]:
@@ -130,7 +141,9 @@ class TableFeatures:
         space = pa.scalar(" ", pa.large_string())
         return pc.binary_join_element_wise(*parts, space, null_handling="replace")
 
-    def _beside(self, words: sparse.csr_matrix, blocks: list[NDArray[Any]]) -> sparse.csr_matrix:
+    def _beside(self, words: sparse.csr_matrix, blocks: list[NDArray[Any]]) -> Any:
+        if self.topics is not None:
+            return _side_by_side([*blocks, words @ self.topics], self.dtype)
         if not blocks:
             return words
         others = self._ranks(blocks) * np.float32(self.weight)

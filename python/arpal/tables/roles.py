@@ -13,18 +13,19 @@ import pyarrow.compute as pc
 
 from arpal.tables.dates import holds_dates
 from arpal.tables.numbers import holds_numbers, read_numbers
-from arpal.tables.table import Table, as_text, distinct, fold, is_text, is_vector, sample
-from arpal.tables.text import UNSPACED
+from arpal.tables.table import UNSPACED, Table, as_text, distinct, fold, is_text, is_vector, sample
 
 ROW_COLUMN = "arpal_row"
 LABEL_COLUMN = "label"
-FEATURE_KINDS = ("number", "date", "category", "text", "vector")
+TEXT_KINDS = ("text", "short text")
+FEATURE_KINDS = ("number", "date", "category", "vector", *TEXT_KINDS)
 
 _ID_NAME = re.compile(
     r"(?i:(^|[\W_])(id|uuid|guid|key)$|^id[\W_]|^(index|idx|row|#|no\.?|nr\.?)$)"
     r"|(?i:^unnamed: 0|^__index_level_)|[a-z]I[dD]$"
 )
 _WORD = re.compile(f"[{UNSPACED}]{{1,2}}|[^\\s{UNSPACED}]+")
+_SHORT_TEXT_WORDS, _MANY_COLUMNS = 12, 4
 _ENOUGH_ROWS = 20  # below this, a pattern in a column may well be chance
 
 
@@ -110,6 +111,8 @@ def assign_roles(table: Table, choices: Choices, *, guess_leaks: bool = True) ->
         if name not in named:
             if kind == "category" and guess_leaks and _is_constant(column):
                 return Role(name, "unused", "the same in every row")
+            if kind == "category" and _is_split(column):
+                return Role(name, "unused", "marks a split into training and test rows")
             leak = _as_identifier(table, name, kind, guess_leaks)
             if not leak and labels is not None and kind != "vector":
                 leak = _as_label(column, labels)
@@ -117,7 +120,24 @@ def assign_roles(table: Table, choices: Choices, *, guess_leaks: bool = True) ->
                 return Role(name, "unused", leak)
         return Role(name, kind)
 
-    return [role(name) for name in table.names]
+    roles = [role(name) for name in table.names]
+    if not text:
+        _demote_short_text(table, roles)
+    return roles
+
+
+def _demote_short_text(table: Table, roles: list[Role]) -> None:
+    """Names or titles among many columns are a detail, and their terms would drown the rest."""
+    texts = [role for role in roles if role.kind == "text"]
+    kinds = [role.kind for role in roles if role.kind in FEATURE_KINDS and role.kind != "text"]
+    has_many = len(kinds) >= _MANY_COLUMNS or "vector" in kinds
+    if has_many and all(_mean_words(table.column(r.name)) <= _SHORT_TEXT_WORDS for r in texts):
+        for role in texts:
+            role.kind = "short text"
+
+
+def _mean_words(column: pa.ChunkedArray) -> float:
+    return float(np.mean([len(_WORD.findall(c[:200])) for c in sample(column, 500).to_pylist()]))
 
 
 def _kind(column: pa.ChunkedArray) -> str | None:
@@ -134,7 +154,7 @@ def _kind(column: pa.ChunkedArray) -> str | None:
     if not is_text(column):
         return None
     cells = sample(column).to_pylist()
-    n_words = np.mean([len(_WORD.findall(cell[:200])) for cell in cells])
+    n_words = _mean_words(column)
     n_distinct = len(set(cells))
     varied = n_distinct > len(cells) / 2 or n_distinct > 100
     return "text" if (n_words >= 2 and varied) or n_words >= 6 else "category"
@@ -151,6 +171,11 @@ def _has_leading_zeros(column: pa.ChunkedArray) -> bool:
 
 def _is_constant(column: pa.ChunkedArray) -> bool:
     return pc.count_distinct(column, mode="all").as_py() == 1
+
+
+def _is_split(column: pa.ChunkedArray) -> bool:
+    values = {fold(value) for value in pc.unique(as_text(sample(column))).to_pylist()}
+    return len(values) > 1 and values <= {"train", "test", "val", "valid", "validation", "dev"}
 
 
 def _is_key(column: pa.ChunkedArray) -> bool:

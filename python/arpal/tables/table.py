@@ -14,6 +14,12 @@ import pyarrow as pa
 import pyarrow.compute as pc
 from numpy.typing import NDArray
 
+# Thai, Lao, Myanmar, Khmer, kana, Han and Hangul: spaces do not mark off their words.
+UNSPACED = (
+    "\u0e00-\u0eff\u1000-\u109f\u1780-\u17ff\u3040-\u30ff\u3400-\u9fff\uac00-\ud7af"
+    "\U00020000-\U0003ffff"
+)
+
 
 @dataclass(frozen=True)
 class ReadOptions:

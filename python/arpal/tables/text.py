@@ -18,14 +18,12 @@ import pyarrow.compute as pc
 from numpy.typing import NDArray
 from scipy import sparse
 
+from arpal.tables.table import UNSPACED
+
 MAX_TERMS = 200_000
 
 _BLOCK_BYTES = 1 << 24
-# Thai, Lao, Myanmar, Khmer, kana, Han and Hangul: spaces do not mark off their words.
-UNSPACED = (
-    "\u0e00-\u0eff\u1000-\u109f\u1780-\u17ff\u3040-\u30ff\u3400-\u9fff\uac00-\ud7af"
-    "\U00020000-\U0003ffff"
-)
+_TOPICS = 32
 _RUNS = re.compile(f"([{UNSPACED}]+)|([^ {UNSPACED}]+)")
 _LOWER_WORD_BYTES = bytes(
     byte if byte > 127 else ord(chr(byte).lower()) if re.match(r"\w", chr(byte)) else 32
@@ -102,6 +100,17 @@ def unit_rows(matrix: sparse.csr_matrix) -> sparse.csr_matrix:
         squares = np.add.reduceat(np.square(matrix.data), matrix.indptr[:-1][counts > 0])
         matrix.data /= np.repeat(np.sqrt(squares), counts[counts > 0])
     return matrix
+
+
+def leading_topics(words: sparse.csr_matrix) -> NDArray[np.float32]:
+    """Terms by topics: the leading right singular vectors of a sample of the rows."""
+    from sklearn.utils.extmath import randomized_svd
+
+    rows = words[:: 1 + words.shape[0] // 50_000]
+    if not rows.nnz:
+        return np.zeros((words.shape[1], 0), np.float32)
+    topics = randomized_svd(rows, min(_TOPICS, *rows.shape), n_iter=3, random_state=0)[2]
+    return np.ascontiguousarray(topics.T, dtype=np.float32)
 
 
 @dataclass
