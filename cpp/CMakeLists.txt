@@ -8,7 +8,8 @@ set(CMAKE_CXX_SCAN_FOR_MODULES OFF)
 set(CMAKE_POSITION_INDEPENDENT_CODE ON)
 set(CMAKE_CXX_VISIBILITY_PRESET hidden)
 set(CMAKE_VISIBILITY_INLINES_HIDDEN ON)
-add_compile_options(-Wall -Wextra)
+# Without -fno-trapping-math GCC will not vectorise a loop that compares floats.
+add_compile_options(-Wall -Wextra -fno-trapping-math)
 
 add_library(arpal STATIC
   src/basis.cpp
@@ -20,6 +21,7 @@ add_library(arpal STATIC
   src/fit.cpp
   src/gram.cpp
   src/gram_fits.cpp
+  src/grouped_sweep.cpp
   src/incremental_svm.cpp
   src/kernel.cpp
   src/kernel_cache.cpp
@@ -41,6 +43,7 @@ add_library(arpal STATIC
   src/sweep.cpp
   src/symmetric_eigen.cpp
   src/tile.cpp
+  src/tile_cache.cpp
   src/top_q.cpp
   src/trial_refits.cpp
   "${ARPAL_LIBSVM_DIR}/svm.cpp")

@@ -117,11 +117,12 @@ void Centres::build_postings() {
   }
 }
 
-void Centres::dots(const Tile& tile, float* out) const {
+void Centres::dots(const Tile& tile, float* out, simd::ReadAhead* ahead) const {
   const simd::Ops& ops = simd::ops();
+  simd::ReadAhead nothing;
   for (const OwnedPanel& panel : panels_) {
     ops.dots({panel.features.data(), panel.values.data(), std::ssize(panel.features), panel.n_rows},
-             tile.cells(), panels_.size() <= 4 ? tile.ahead : 0, out);
+             tile.cells(), tile.places, ahead != nullptr ? *ahead : nothing, out);
     out += Index{kPanelRows} * kTileRows;
   }
   if (posting_starts_.empty()) return;
@@ -142,8 +143,8 @@ void Centres::dots(const Tile& tile, float* out) const {
   }
 }
 
-void Centres::kernel_values(const Tile& tile, float* out) const {
-  dots(tile, out);
+void Centres::kernel_values(const Tile& tile, float* out, simd::ReadAhead* ahead) const {
+  dots(tile, out, ahead);
   if (space_.kernel.type == KernelType::rbf &&
       max_norm_ + *std::max_element(tile.norms(), tile.norms() + kTileRows) > kFarNorms) {
     far_rbf_values(tile, out);

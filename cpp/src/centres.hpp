@@ -19,8 +19,8 @@ class Centres {
   [[nodiscard]] const std::vector<float>& norms() const { return norms_; }
 
   /// Dot products of the shifted, scaled rows.
-  void dots(const Tile& tile, float* out) const;
-  void kernel_values(const Tile& tile, float* out) const;
+  void dots(const Tile& tile, float* out, simd::ReadAhead* ahead = nullptr) const;
+  void kernel_values(const Tile& tile, float* out, simd::ReadAhead* ahead = nullptr) const;
 
  private:
   struct OwnedPanel {

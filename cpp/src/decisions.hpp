@@ -15,6 +15,12 @@ struct Source {
   Index position = 0;                  ///< at this row of the tile's block of floats.
 };
 
+/// How far values may be from those of a scan in full precision; 0 if they come from one.
+struct ErrorBound {
+  double likely = 0;   ///< Seven standard deviations, if the roundings are independent.
+  double certain = 0;  ///< Even if they all point the same way.
+};
+
 /// A model's coefficients, addressed for one scan.
 class Decisions {
  public:
@@ -23,10 +29,10 @@ class Decisions {
             Index cache_stride);
 
   /// Writes one machine's value for each row of a tile.
-  void evaluate(Index machine, Index tile, const float* block, float* out) const;
+  void evaluate(Index machine, Index tile, const float* block, simd::ReadAhead& ahead,
+                float* out) const;
 
-  /// How far a value may be from that of a scan in full precision; 0 if this is one.
-  [[nodiscard]] double max_error() const { return max_error_; }
+  [[nodiscard]] ErrorBound error() const { return error_; }
 
  private:
   struct Entry {
@@ -39,7 +45,7 @@ class Decisions {
   std::vector<simd::Term> float_terms_;
   std::vector<simd::Term> compact_terms_;
   Index cache_stride_;
-  double max_error_ = 0;
+  ErrorBound error_;
 };
 
 /// The machines' values on one tile, computed on demand so that no rows x pairs table exists.
@@ -48,9 +54,10 @@ struct TileValues {
   Index tile;
   Index n_rows;
   const float* block;
+  mutable simd::ReadAhead ahead{};
 
   void operator()(Index machine, float* out) const {
-    decisions.evaluate(machine, tile, block, out);
+    decisions.evaluate(machine, tile, block, ahead, out);
   }
   [[nodiscard]] Index first_row() const { return tile * simd::kTileRows; }
 };

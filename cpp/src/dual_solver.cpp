@@ -79,11 +79,18 @@ void DualSolver::make_feasible() {
 }
 
 void DualSolver::update_gradient() {
-  for (Index i = 0; i < std::ssize(coef_); ++i) {
-    if (coef_[i] == coef_in_gradient_[i]) continue;
-    if (coef_.size() > 4096) checkpoint();
-    simd::ops().add_scaled(column(i), coef_in_gradient_[i] - coef_[i], std::ssize(coef_),
-                           gradient_.data());
+  const Index size = std::ssize(coef_);
+  const auto next_changed = [&](Index from) {
+    return std::mismatch(coef_.begin() + from, coef_.end(), coef_in_gradient_.begin() + from)
+               .first -
+           coef_.begin();
+  };
+  for (Index i = next_changed(0), next = 0; i < size; i = next) {
+    next = next_changed(i + 1);
+    if (next < size && problem_->expect_column && !columns_.has(next))
+      problem_->expect_column(next);
+    if (size > 4096) checkpoint();
+    simd::ops().add_scaled(column(i), coef_in_gradient_[i] - coef_[i], size, gradient_.data());
     coef_in_gradient_[i] = coef_[i];
   }
 }

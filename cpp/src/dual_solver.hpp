@@ -26,6 +26,8 @@ struct DualProblem {
   double tolerance = 1e-3;
   Index max_iterations = 0;
   Index cache_bytes = 0;
+  /// Optional: hears of a column that will be read soon.
+  std::function<void(Index)> expect_column{};
 };
 
 struct DualSolution {
@@ -48,6 +50,7 @@ class ColumnCache {
     return memory_.data() + (last_place_ * stride_);
   }
 
+  [[nodiscard]] bool has(Index column) const { return place_of_[column] >= 0; }
   [[nodiscard]] Index bytes() const { return memory_.bytes(); }
 
  private:

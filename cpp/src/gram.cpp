@@ -148,11 +148,21 @@ void Gram::fill(Index first, Index count, int n_threads) {
   });
 }
 
+void Gram::prefetch(int a, int b, Index column) const {
+  if (!is_resident()) return;
+  for (const int code : {a, b}) {
+    // The hardware follows a longer run by itself.
+    const Index size = std::min<Index>(std::ssize(members_[code]), 256);
+    const float* values = run(slot_of(a, b, column), code);
+    for (Index i = 0; i < size; i += 16) __builtin_prefetch(values + i);
+  }
+}
+
 Gram::ColumnReader Gram::reader(int a, int b) const {
   const Index n_first = std::ssize(members_[a]);
   if (is_resident()) {
     return [this, a, b, n_first](Index column, float* out) {
-      const Index slot = column < n_first ? members_[a][column] : members_[b][column - n_first];
+      const Index slot = slot_of(a, b, column);
       std::copy_n(run(slot, b), members_[b].size(), std::copy_n(run(slot, a), n_first, out));
     };
   }

@@ -32,10 +32,16 @@ class Gram {
   /// Reads columns of the kernel matrix of the members of `a` followed by those of `b`.
   /// Each thread needs its own reader.
   [[nodiscard]] ColumnReader reader(int a, int b) const;
+  /// Starts fetching a column that such a reader will soon be asked for.
+  void prefetch(int a, int b, Index column) const;
 
  private:
   [[nodiscard]] float* run(Index slot, int code) const {
     return blocks_[slot / kTileRows][code].data() + (slot % kTileRows * capacities_[code]);
+  }
+  [[nodiscard]] Index slot_of(int a, int b, Index column) const {
+    const Index n_first = std::ssize(members_[a]);
+    return column < n_first ? members_[a][column] : members_[b][column - n_first];
   }
   [[nodiscard]] Index bytes_with(const std::vector<Index>& capacities) const;
   void refresh_diagonal();

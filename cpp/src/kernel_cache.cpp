@@ -12,14 +12,28 @@ constexpr Index kPlansOfGrace = 8;
 
 }  // namespace
 
+KernelCache::KernelCache(Index n_tiles, bool compact, Index budget_bytes)
+    : n_tiles_(n_tiles), compact_(compact) {
+  // Wide chunks read faster, and narrow ones waste less of a small budget.
+  while (chunk_columns_ > 16 && 16 * chunk_bytes() > budget_bytes) chunk_columns_ /= 2;
+}
+
 Index KernelCache::bytes_for(Index n_columns) const {
-  return ceil_div(n_columns, kChunkColumns) * chunk_bytes();
+  return ceil_div(n_columns, chunk_columns_) * chunk_bytes();
 }
 
 std::byte* KernelCache::column(Index slot) const {
   const Index place = place_of_slot_[slot];
   if (place == kNone) return nullptr;
-  return chunks_[place / kChunkColumns].data() + (place % kChunkColumns * entry_bytes());
+  return chunks_[place / chunk_columns_].data() + (place % chunk_columns_ * entry_bytes());
+}
+
+void KernelCache::list_runs(Index tile, std::vector<simd::Run>& runs) const {
+  for (Index first = 0; first < n_places_filled_; first += chunk_columns_) {
+    const std::byte* run = chunks_[first / chunk_columns_].data() + (tile * tile_stride());
+    runs.push_back(
+        {run, run + (std::min(chunk_columns_, n_places_filled_ - first) * entry_bytes())});
+  }
 }
 
 void KernelCache::evict(Place& place) {
@@ -42,7 +56,7 @@ std::vector<Index> KernelCache::free_places(Index wanted, Index max_chunks) {
   while (std::ssize(found) + std::ranges::count(places_, 0, &Place::last_used) < wanted &&
          std::ssize(chunks_) < max_chunks) {
     chunks_.emplace_back(chunk_bytes());
-    places_.resize(chunks_.size() * kChunkColumns);
+    places_.resize(chunks_.size() * chunk_columns_);
   }
   take_unused_for(kPlansOfGrace);
   take_unused_for(1);
@@ -53,10 +67,10 @@ std::vector<Index> KernelCache::plan(std::span<const Index> slots, Index budget_
   ++n_plans_;
   const Index max_chunks = std::max<Index>(0, budget_bytes) / chunk_bytes();
   for (Index place = 0; place < std::ssize(places_); ++place) {
-    if (!places_[place].filled || place / kChunkColumns >= max_chunks) evict(places_[place]);
+    if (!places_[place].filled || place / chunk_columns_ >= max_chunks) evict(places_[place]);
   }
   chunks_.resize(std::min(std::ssize(chunks_), max_chunks));
-  places_.resize(chunks_.size() * kChunkColumns);
+  places_.resize(chunks_.size() * chunk_columns_);
 
   std::vector<Index> missing;
   for (const Index slot : slots) {
@@ -72,7 +86,30 @@ std::vector<Index> KernelCache::plan(std::span<const Index> slots, Index budget_
     places_[places[i]].slot = missing[i];
     place_of_slot_[missing[i]] = places[i];
   }
+  n_places_filled_ =
+      places_.rend() - std::ranges::find(places_.rbegin(), places_.rend(), true, &Place::filled);
   return missing;
+}
+
+void KernelCache::permute(std::span<const Index> from, int n_threads) {
+  constexpr Index kRows = simd::kTileRows;
+  std::vector<Buffer<std::int16_t>> scratch(n_workers(n_threads));
+  parallel_for(std::ssize(chunks_), n_threads, [&](Index chunk, int worker) {
+    std::int16_t* old = scratch[worker].reserve(n_tiles_ * kRows);
+    for (const Place& place : std::span(places_).subspan(chunk * chunk_columns_, chunk_columns_)) {
+      if (!place.filled) continue;
+      auto* values = reinterpret_cast<std::int16_t*>(column(place.slot));
+      for (Index tile = 0; tile < n_tiles_; ++tile) {
+        std::copy_n(values + (tile * chunk_columns_ * kRows), kRows, old + (tile * kRows));
+      }
+      for (Index first = 0; first < std::ssize(from); first += kRows) {
+        const Index count = std::min(kRows, std::ssize(from) - first);
+        for (Index row = 0; row < count; ++row) {
+          values[(first * chunk_columns_) + row] = old[from[first + row]];
+        }
+      }
+    }
+  });
 }
 
 void KernelCache::commit() {

@@ -56,7 +56,8 @@ void PairMachine::solve(const Gram& gram, std::span<const double> costs,
                             gram.reader(codes[0], codes[1]),
                             options.tolerance,
                             options.max_iterations,
-                            gram.is_resident() ? std::min(share / 8, kResidentCacheBytes) : share};
+                            gram.is_resident() ? std::min(share / 8, kResidentCacheBytes) : share,
+                            [&](Index column) { gram.prefetch(codes[0], codes[1], column); }};
   if (stale || !solution.converged || !leaves_optimal(problem, values, solution.bias, newcomers)) {
     solution = solver.solve(problem, values);
   }

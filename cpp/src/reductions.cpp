@@ -1,7 +1,6 @@
 #include "reductions.hpp"
 
 #include <algorithm>
-#include <array>
 #include <cmath>
 #include <limits>
 
@@ -11,7 +10,6 @@ namespace arpal {
 namespace {
 
 using simd::kTileRows;
-using Lanes = std::array<float, kTileRows>;
 
 constexpr float kInfinity = std::numeric_limits<float>::infinity();
 
@@ -36,15 +34,56 @@ std::vector<Lanes> class_scores(int n_classes, const TileValues& values) {
   return scores;
 }
 
+// The value of the machine of two classes, positive for `own`.
+Lanes duel(int own, int other, int n_classes, const TileValues& values) {
+  Lanes pair;
+  values(machine_index(std::min(own, other), std::max(own, other), n_classes), pair.data());
+  for (float& value : pair) value = own < other ? value : -value;
+  return pair;
+}
+
 Lanes one_class_score(int n_classes, int target, const TileValues& values) {
   Lanes score = filled(n_classes > 1 ? kInfinity : 0);
-  Lanes pair;
   for (int other = 0; other < n_classes; ++other) {
-    if (other == target) continue;
-    values(machine_index(std::min(target, other), std::max(target, other), n_classes), pair.data());
-    lower(score, pair, target < other ? 1 : -1);
+    if (other != target) lower(score, duel(target, other, n_classes, values), 1);
   }
   return score;
+}
+
+// max f_c, reading as few classes' machines as the tile allows: a class that wins all its duels
+// settles a row, and until then the machines read so far bound the other classes' scores.
+TileScores best_class_scores(int n_classes, int likely_class, const TileValues& values) {
+  thread_local std::vector<Lanes> bounds;
+  thread_local std::vector<bool> is_read;
+  bounds.assign(n_classes, filled(n_classes > 1 ? kInfinity : 0));
+  is_read.assign(n_classes, false);
+  TileScores best{filled(-kInfinity)};
+  const auto read = [&](int own) {
+    for (int other = 0; other < n_classes; ++other) {
+      if (other == own || is_read[other]) continue;
+      const Lanes pair = duel(own, other, n_classes, values);
+      lower(bounds[own], pair, 1);
+      lower(bounds[other], pair, -1);
+    }
+    is_read[own] = true;
+    ++best.n_classes_read;
+    const Lanes score = bounds[own];
+    for (int row = 0; row < kTileRows; ++row) {
+      best.leaders[row] =
+          score[row] > best.scores[row] ? static_cast<float>(own) : best.leaders[row];
+      best.scores[row] = std::max(best.scores[row], score[row]);
+    }
+  };
+  read(likely_class < n_classes ? likely_class : 0);
+  for (Index row = 0; row < values.n_rows; ++row) {
+    while (best.scores[row] <= 0) {
+      const auto rival =
+          std::ranges::max_element(bounds, {}, [row](const Lanes& of) { return of[row]; });
+      if (is_read[rival - bounds.begin()]) break;
+      read(static_cast<int>(rival - bounds.begin()));
+    }
+  }
+  return best;
 }
 
 // With soft votes, summed values squeezed into (-1/3, 1/3) are added, which only breaks ties.
@@ -117,21 +156,19 @@ Scorer::Scorer(const Model& model, Score score) : n_classes_(model.n_classes()),
   target_ = static_cast<int>(found - model.classes().begin());
 }
 
-void Scorer::write(const TileValues& values, float* out) const {
-  Lanes result;
-  if (needs_target(kind_)) {
-    result = one_class_score(n_classes_, target_, values);
-    for (float& score : result) score = kind_ == Score::Kind::relevance ? -score : score;
-  } else {
-    const std::vector<Lanes> scores = class_scores(n_classes_, values);
-    result = maxima(scores).first;
-    if (kind_ == Score::Kind::margin) {
-      for (float& score : result) score = std::abs(score);
-    } else {
-      result = softmax_score(kind_, scores, result);
-    }
+TileScores Scorer::operator()(const TileValues& values, int likely_class) const {
+  if (kind_ == Score::Kind::margin) {
+    TileScores result = best_class_scores(n_classes_, likely_class, values);
+    for (float& score : result.scores) score = std::abs(score);
+    return result;
   }
-  std::copy_n(result.begin(), values.n_rows, out + values.first_row());
+  if (needs_target(kind_)) {
+    Lanes result = one_class_score(n_classes_, target_, values);
+    for (float& score : result) score = kind_ == Score::Kind::relevance ? -score : score;
+    return {result};
+  }
+  const std::vector<Lanes> scores = class_scores(n_classes_, values);
+  return {softmax_score(kind_, scores, maxima(scores).first)};
 }
 
 double Scorer::sensitivity() const {

@@ -84,6 +84,17 @@ void Rows::read(Index row, double* out) const {
   for (std::size_t i = 0; i < cells.columns.size(); ++i) out[cells.columns[i]] = cells.values[i];
 }
 
+void Rows::read(Index row, const double* origin, double scale, float* out) const {
+  if (is_sparse()) {
+    std::vector<double> cells(n_features_);
+    read(row, cells.data());
+    dense(cells.data(), Dtype::float64, 1, n_features_).read(0, origin, scale, out);
+  } else {
+    simd::ops().narrow(values_ + (id(row) * row_stride_), dtype_, column_stride_, n_features_,
+                       origin, scale, out);
+  }
+}
+
 void Rows::read(Index row, SparseRow& out) const {
   if (is_sparse()) {
     const Index start = row_starts_[id(row)];

@@ -1,12 +1,12 @@
 #include "arpal/scanner.hpp"
 
 #include <algorithm>
+#include <cmath>
 #include <limits>
 
 #include "arpal/top_q.hpp"
-#include "reductions.hpp"
+#include "grouped_sweep.hpp"
 #include "require.hpp"
-#include "sweep.hpp"
 
 namespace arpal {
 namespace {
@@ -23,61 +23,76 @@ Shortlist best_of(std::span<const float> scores, Index q) {
   return best;
 }
 
+// Settles the q best rows by scoring again, in full precision, those that rough scores cannot.
+struct Final {
+  const Rows& rows;
+  const Model& model;
+  Score score;
+  std::span<const float> rough;
+  Index q;
+  double last_rough;  // The q-th best rough score.
+  bool ordered;
+  int n_threads;
+
+  // Assumes rough scores are within `error`, and returns the largest error that it saw.
+  double run(double error, Shortlist& best) const {
+    best = {};
+    std::vector<Index> positions;
+    std::vector<Index> ids;
+    // The q-th score and a rival's may each be off, in opposite directions.
+    for (Index row = 0; row < std::ssize(rough); ++row) {
+      if (rough[row] > last_rough + (2 * error)) continue;
+      if (!ordered && rough[row] < last_rough - (2 * error)) {
+        best.positions.push_back(row);
+      } else {
+        positions.push_back(row);
+        ids.push_back(rows.id(row));
+      }
+    }
+    std::vector<float> precise(ids.size());
+    Scanner(rows.select(ids)).scores(model, score, precise, {0, n_threads});
+    for (const Index i : top_q<float>(precise, q - std::ssize(best.positions))) {
+      best.positions.push_back(positions[i]);
+      best.scores.push_back(precise[i]);
+    }
+    float seen = 0;
+    for (std::size_t i = 0; i < ids.size(); ++i) {
+      seen = std::max(seen, std::abs(precise[i] - rough[positions[i]]));
+    }
+    return seen;
+  }
+};
+
 }  // namespace
 
-class Scanner::Impl : public Sweep {
- public:
-  using Sweep::Sweep;
+struct Scanner::Impl {
+  explicit Impl(const Rows& rows) : exact(rows), rough(rows) {}
 
   /// The q best eligible rows. Unless `ordered`, they come by position and without scores.
   Shortlist best(const Model& model, Score score, Index q, std::span<const bool> eligible,
                  const ScanOptions& options, bool ordered) {
-    const Index size = rows().n_samples();
+    const Index size = exact.rows().n_samples();
     require(eligible.empty() || std::ssize(eligible) == size, "need one flag per row");
-    const Scorer scorer(model, score);
     const Buffer<float> memory(size);
     const std::span<float> scores(memory.data(), size);
-    const double error = run(model, true, options, [&](const TileValues& values) {
-      scorer.write(values, scores.data());
-      const Index end = eligible.empty() ? 0 : values.first_row() + values.n_rows;
-      for (Index row = values.first_row(); row < end; ++row) {
-        if (!eligible[row]) scores[row] = kIneligible;
-      }
-    });
+    const ErrorBound error = rough.scores(model, score, scores, options);
+    for (std::size_t row = 0; row < eligible.size(); ++row) {
+      if (!eligible[row]) scores[row] = kIneligible;
+    }
     Shortlist found = best_of(scores, q);
-    if (error > 0 && !found.positions.empty()) {
-      // The q-th score and a rival's may each be off by the error, in opposite directions.
-      const double slack = 2 * error * scorer.sensitivity();
-      const double last = found.scores.back();
-      rescore_between(model, score, ordered ? -kIneligible : last - slack, last + slack, scores,
-                      options.n_threads);
-      found = best_of(scores, q);
+    if (error.certain > 0 && !found.positions.empty()) {
+      const Final final{exact.rows(),     model, score, scores, q, found.scores.back(), ordered,
+                        options.n_threads};
+      // The finalists show whether the roundings really behave as if independent.
+      if (final.run(error.likely, found) > 0.6 * error.likely) final.run(error.certain, found);
     }
     if (ordered) return found;
     std::ranges::sort(found.positions);
     return {found.positions, {}};
   }
 
- private:
-  // Rows below `low` are surely among the best, and rows above `high` surely not.
-  void rescore_between(const Model& model, Score score, double low, double high,
-                       std::span<float> scores, int n_threads) const {
-    std::vector<Index> positions;
-    std::vector<Index> ids;
-    for (Index row = 0; row < std::ssize(scores); ++row) {
-      if (scores[row] > high) {
-        scores[row] = kIneligible;
-      } else if (scores[row] < low) {
-        scores[row] = -kIneligible;
-      } else {
-        positions.push_back(row);
-        ids.push_back(rows().id(row));
-      }
-    }
-    std::vector<float> exact(ids.size());
-    Scanner(rows().select(ids)).scores(model, score, exact, {0, n_threads});
-    for (std::size_t i = 0; i < exact.size(); ++i) scores[positions[i]] = exact[i];
-  }
+  Sweep exact;
+  GroupedSweep rough;
 };
 
 Scanner::Scanner(const Rows& rows) : impl_(std::make_unique<Impl>(rows)) {}
@@ -97,21 +112,23 @@ std::vector<Index> Scanner::top_set(const Model& model, Score score, Index q,
 
 void Scanner::scores(const Model& model, Score score, std::span<float> out,
                      const ScanOptions& options) {
-  require(std::ssize(out) == impl_->rows().n_samples(), "the output has the wrong size");
+  require(std::ssize(out) == impl_->exact.rows().n_samples(), "the output has the wrong size");
   const Scorer scorer(model, score);
-  impl_->run(model, false, options,
-             [&](const TileValues& values) { scorer.write(values, out.data()); });
+  impl_->exact.run(model, false, options, [&](const TileValues& values) {
+    std::copy_n(scorer(values).scores.begin(), values.n_rows, &out[values.first_row()]);
+  });
 }
 
 void Scanner::evaluate(const Model& model, Output output, std::span<float> out,
                        const ScanOptions& options) {
-  require(std::ssize(out) == impl_->rows().n_samples() * n_columns(model, output),
+  require(std::ssize(out) == impl_->exact.rows().n_samples() * n_columns(model, output),
           "the output has the wrong size");
-  impl_->run(model, false, options,
-             [&](const TileValues& values) { write_output(model, output, values, out.data()); });
+  impl_->exact.run(model, false, options, [&](const TileValues& values) {
+    write_output(model, output, values, out.data());
+  });
 }
 
-Index Scanner::cached_bytes() const { return impl_->bytes(); }
+Index Scanner::cached_bytes() const { return impl_->exact.bytes() + impl_->rough.bytes(); }
 
 std::vector<float> margins(const Model& model, const Rows& rows, int n_threads) {
   std::vector<float> result(rows.n_samples());

@@ -32,8 +32,9 @@ class Pass {
         rows.read((block * kBlockRows) + row, wide.data());
         for (Index i = 0; i < width_; ++i) wide[i] = (wide[i] - origin[i]) * scales[i];
         for (Index index = 0; index < n_tiles_; ++index) {
-          simd::ops().narrow(&wide[index * kTileRows], nullptr, 1, kTileRows,
-                             tile(block, index) + (row * kTileRows));
+          std::transform(&wide[index * kTileRows], &wide[index * kTileRows] + kTileRows,
+                         tile(block, index) + (row * kTileRows),
+                         [](double cell) { return static_cast<float>(cell); });
         }
       }
     });
@@ -43,6 +44,7 @@ class Pass {
   void add_products(Index first_feature, Index n_features, double* sums) const {
     std::int32_t active[kBlockRows];
     float values[(kBlockRows + 1) * kPanelRows];
+    simd::ReadAhead nothing;
     float products[kPanelRows * kTileRows];
     for (Index block = 0; block * kBlockRows < n_rows_; ++block) {
       const float* columns[kPanelRows];
@@ -62,7 +64,7 @@ class Pass {
       }
       for (Index index = first_feature / kTileRows; n_active > 0 && index < n_tiles_; ++index) {
         simd::ops().dots({active, values, n_active, static_cast<int>(n_features)},
-                         tile(block, index), 0, products);
+                         tile(block, index), nullptr, nothing, products);
         const Index start = index * kTileRows;
         for (Index i = 0; i < n_features; ++i) {
           simd::ops().add_scaled(products + (i * kTileRows), 1,

@@ -1,6 +1,7 @@
 #include "sweep.hpp"
 
 #include <cstring>
+#include <utility>
 
 #include "centres.hpp"
 #include "linear.hpp"
@@ -21,22 +22,31 @@ std::vector<Source> sources_in_order(Index size) {
 
 }  // namespace
 
-double Sweep::run(const Model& model, bool approximate, const ScanOptions& options,
-                  const TileVisitor& visit) {
-  if (rows_.n_samples() == 0) return 0;
+ErrorBound Sweep::run(const Model& model, bool approximate, const ScanOptions& options,
+                      const TileVisitor& visit) {
+  if (rows_.n_samples() == 0) return {};
   if (basis_ != model.basis()) {
     *this = Sweep(rows_);
     basis_ = model.basis();
   }
   if (is_worth_collapsing(model)) {
     run_weights(model, options, visit);
-    return 0;
+    return {};
   }
   if (rows_.n_samples() <= kFewRows && options.cache_bytes <= 0) {
     run_few_rows(model, options.n_threads, visit);
-    return 0;
+    return {};
   }
   return run_support_vectors(model, approximate, options, visit);
+}
+
+void Sweep::reorder(const Rows& rows, std::span<const Index> from, int n_threads) {
+  rows_ = rows;
+  tiles_.clear();
+  // Taken out meanwhile, so that an interruption leaves no cache rather than a half-moved one.
+  std::optional<KernelCache> cache = std::exchange(cache_, std::nullopt);
+  if (cache) cache->permute(from, n_threads);
+  cache_ = std::move(cache);
 }
 
 void Sweep::run_few_rows(const Model& model, int n_threads, const TileVisitor& visit) const {
@@ -68,7 +78,7 @@ void Sweep::run_few_rows(const Model& model, int n_threads, const TileVisitor& v
 
 void Sweep::run_weights(const Model& model, const ScanOptions& options, const TileVisitor& visit) {
   cache_.reset();
-  keep_packed_within(model.space(), options.cache_bytes);
+  tiles_.keep_within(model.space(), n_tiles(rows_), options.cache_bytes);
   const RowStore weights = machine_weights(model, options.n_threads);
   Space unshifted = model.space();
   unshifted.origin.clear();
@@ -78,22 +88,25 @@ void Sweep::run_weights(const Model& model, const ScanOptions& options, const Ti
     machines.push_back({{{std::ssize(machines), 1}}, machine.bias});
   }
   visit_tiles(
-      Decisions(machines, sources_in_order(centres.size()), 0), centres.size(), options.n_threads,
-      [&](Index index, Packer& packer, float* block) {
-        centres.dots(tile(model.space(), index, packer), block);
+      Decisions(machines, sources_in_order(centres.size()), 0), centres.size(), true,
+      options.n_threads,
+      [&](Index index, Packer& packer, simd::ReadAhead& ahead, float* block) {
+        centres.dots(tiles_.get(model.space(), rows_, index, packer), block, &ahead);
       },
       visit);
 }
 
-double Sweep::run_support_vectors(const Model& model, bool approximate, const ScanOptions& options,
-                                  const TileVisitor& visit) {
+ErrorBound Sweep::run_support_vectors(const Model& model, bool approximate,
+                                      const ScanOptions& options, const TileVisitor& visit) {
   const Space& space = model.space();
   const bool compact = approximate && is_bounded(space.kernel.type);
-  if (!cache_ || cache_->compact() != compact) cache_.emplace(n_tiles(rows_), compact);
+  if (!cache_ || cache_->compact() != compact)
+    cache_.emplace(n_tiles(rows_), compact, options.cache_bytes);
   // A byte saves far more work as part of a column than as part of a packed row.
-  keep_packed_within(space, options.cache_bytes - cache_->bytes_for(std::ssize(model.support())));
+  tiles_.keep_within(space, n_tiles(rows_),
+                     options.cache_bytes - cache_->bytes_for(std::ssize(model.support())));
   const std::vector<Index> missing =
-      cache_->plan(model.support(), options.cache_bytes - packed_.bytes());
+      cache_->plan(model.support(), options.cache_bytes - tiles_.bytes());
   const Centres centres(space, basis_->rows().select(missing), options.n_threads);
 
   // A tile's block holds the missing columns, then copies of the cached ones if they are floats.
@@ -114,16 +127,16 @@ double Sweep::run_support_vectors(const Model& model, bool approximate, const Sc
 
   const Index stride = cache_->tile_stride();
   const Decisions decisions(model.machines(), sources, stride);
-  const auto fill = [&](Index index, Packer& packer, float* block) {
+  const auto fill = [&](Index index, Packer& packer, simd::ReadAhead& ahead, float* block) {
     // Packing is also what checks the rows, so a model with no support vectors does it too.
     if (!missing.empty() || model.support().empty()) {
-      centres.kernel_values(tile(space, index, packer), block);
+      centres.kernel_values(tiles_.get(space, rows_, index, packer), block, &ahead);
     }
     for (std::size_t i = 0; i < columns.size(); ++i, block += kTileRows) {
       if (columns[i] == nullptr) continue;
       std::byte* entry = columns[i] + (index * stride);
       if (compact) {
-        simd::ops().compact(block, entry);
+        simd::ops().compact(block, reinterpret_cast<std::int16_t*>(entry));
       } else if (i < missing.size()) {
         std::memcpy(entry, block, kTileRows * sizeof(float));
       } else {
@@ -131,49 +144,39 @@ double Sweep::run_support_vectors(const Model& model, bool approximate, const Sc
       }
     }
   };
-  visit_tiles(decisions, std::ssize(columns), options.n_threads, fill, visit);
+  visit_tiles(decisions, std::ssize(columns), !missing.empty(), options.n_threads, fill, visit);
   cache_->commit();
-  return decisions.max_error();
+  return decisions.error();
 }
 
-void Sweep::visit_tiles(const Decisions& decisions, Index block_rows, int n_threads,
-                        const BlockFiller& fill, const TileVisitor& visit) const {
+void Sweep::visit_tiles(const Decisions& decisions, Index block_rows, bool reads_rows,
+                        int n_threads, const BlockFiller& fill, const TileVisitor& visit) const {
   struct Scratch {
     Packer packer;
     Buffer<float> block;
+    std::vector<simd::Run> runs;
   };
   std::vector<Scratch> scratch(n_workers(n_threads));
-  // Runs of tiles, so that each one prefetches the next for the same core.
+  // Runs of tiles, so that each one reads the next ahead for the same core.
   const Index total = n_tiles(rows_);
   const Index run = std::clamp<Index>(total / (8 * std::ssize(scratch)), 1, 32);
   parallel_for(ceil_div(total, run), n_threads, [&](Index task, int worker) {
     float* block = scratch[worker].block.reserve(block_rows * kTileRows);
-    for (Index index = task * run; index < std::min(total, (task + 1) * run); ++index) {
+    const Index end = std::min(total, (task + 1) * run);
+    for (Index index = task * run; index < end; ++index) {
       if (block_rows > 1024) checkpoint();
-      fill(index, scratch[worker].packer, block);
-      visit({decisions, index, tile_rows(rows_, index).n_samples(), block});
+      std::vector<simd::Run>& runs = scratch[worker].runs;
+      runs.clear();
+      if (index + 1 < end && reads_rows && tiles_.run(index + 1).begin != nullptr)
+        runs.push_back(tiles_.run(index + 1));
+      if (index + 1 < end && cache_) cache_->list_runs(index + 1, runs);
+      simd::ReadAhead ahead{{}, runs.data(), runs.data() + runs.size()};
+      fill(index, scratch[worker].packer, ahead, block);
+      const TileValues values{decisions, index, tile_rows(rows_, index).n_samples(), block, ahead};
+      visit(values);
+      simd::ops().finish_reading(values.ahead);
     }
   });
-}
-
-void Sweep::keep_packed_within(const Space& space, Index budget_bytes) {
-  const Index size = n_tiles(rows_) * tile_floats(space);
-  if (size * 4 > budget_bytes) {
-    packed_ = {};
-    is_packed_.clear();
-  } else if (is_packed_.empty()) {
-    packed_ = Buffer<float>(size);
-    is_packed_.resize(n_tiles(rows_));
-  }
-}
-
-Tile Sweep::tile(const Space& space, Index index, Packer& packer) {
-  const Rows rows = tile_rows(rows_, index);
-  if (is_packed_.empty()) return packer.pack(space, rows);
-  float* packed = packed_.data() + (index * tile_floats(space));
-  if (is_packed_[index] == 0) packer.pack(space, rows, packed);
-  is_packed_[index] = 1;
-  return {rows, packed, index + 1 < n_tiles(rows_) ? tile_floats(space) : 0};
 }
 
 }  // namespace arpal

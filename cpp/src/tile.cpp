@@ -20,8 +20,11 @@ void clamp_cells(float* cells, Index size) {
 
 double row_scale(const Space& space) {
   const KernelType type = space.kernel.type;
-  return type == KernelType::linear || type == KernelType::tanimoto ? 1
-                                                                    : std::sqrt(space.kernel.gamma);
+  if (type == KernelType::linear || type == KernelType::tanimoto) return 1;
+  // With no more digits than a float has, narrow rows can be scaled in single precision.
+  int exponent = 0;
+  const auto digits = static_cast<float>(std::frexp(std::sqrt(space.kernel.gamma), &exponent));
+  return std::ldexp(static_cast<double>(digits), exponent);
 }
 
 double squared_norm_limit(const Kernel& kernel) {
@@ -33,8 +36,9 @@ double squared_norm_limit(const Kernel& kernel) {
 void ScaledRow::read(const Rows& rows, Index row, double scale) {
   rows.read(row, raw);
   values.resize(raw.values.size());
-  simd::ops().narrow(raw.values.data(), nullptr, scale, std::ssize(values), values.data());
-  clamp_cells(values.data(), std::ssize(values));
+  for (std::size_t i = 0; i < values.size(); ++i) {
+    values[i] = static_cast<float>(std::clamp<double>(raw.values[i] * scale, -kMaxCell, kMaxCell));
+  }
 }
 
 Tile Packer::pack(const Space& space, const Rows& rows, float* out) {
@@ -62,25 +66,23 @@ void Packer::pack_dense(const Space& space, const Rows& rows, float* out) {
   const Index width = space.n_features;
   const double* origin = space.origin.empty() ? nullptr : space.origin.data();
   const double scale = row_scale(space);
-  double* wide = wide_.reserve(width);
-  float* four_rows = narrow_.reserve(4 * width);
-  for (Index row = 0; row < kTileRows; ++row) {
-    float* cells = four_rows + (row % 4 * width);
-    if (row < rows.n_samples()) {
-      rows.read(row, wide);
-      ops.narrow(wide, origin, scale, width, cells);
-    } else {
-      std::fill_n(cells, width, 0.F);
+  float* line_rows = narrow_.reserve(simd::kLineRows * width);
+  for (Index first = 0; first < kTileRows; first += simd::kLineRows) {
+    const Index count = std::clamp<Index>(rows.n_samples() - first, 0, simd::kLineRows);
+    for (Index row = 0; row < count; ++row) {
+      rows.read(first + row, origin, scale, line_rows + (row * width));
     }
-    if (row % 4 == 3) ops.interleave(four_rows, width, out + kTileRows + row - 3);
+    std::fill(line_rows + (count * width), line_rows + (simd::kLineRows * width), 0.F);
+    ops.interleave(line_rows, width, out + kTileRows + first);
   }
   ops.squared_norms(out + kTileRows, width, out);
 }
 
 void Packer::pack_sparse(const Space& space, const Rows& rows, float* out) {
   std::fill_n(out, kTileRows, 0.F);
+  const double scale = row_scale(space);
   for (Index row = 0; row < rows.n_samples(); ++row) {
-    sparse_.read(rows, row, row_scale(space));
+    sparse_.read(rows, row, scale);
     double norm = 0;
     for (const double value : sparse_.values) norm += value * value;
     out[row] = static_cast<float>(norm);

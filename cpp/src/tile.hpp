@@ -34,7 +34,8 @@ inline Index tile_floats(const Space& space) {
 struct Tile {
   Rows rows;
   const float* packed;
-  Index ahead = 0;  ///< Distance in floats to the tile that will be read next, if known.
+  const std::int32_t* places =
+      nullptr;  ///< Where each feature is among the cells, if not in order.
 
   [[nodiscard]] const float* norms() const { return packed; }
   [[nodiscard]] const float* cells() const { return packed + kTileRows; }
@@ -62,7 +63,6 @@ class Packer {
   void pack_dense(const Space& space, const Rows& rows, float* out);
   void pack_sparse(const Space& space, const Rows& rows, float* out);
 
-  Buffer<double> wide_;
   Buffer<float> narrow_;
   Buffer<float> own_;
   ScaledRow sparse_;

@@ -48,8 +48,10 @@ class Rows {
   /// The number that `row` has in the underlying matrix.
   [[nodiscard]] Index id(Index row) const { return ids_ ? ids_[first_ + row] : first_ + row; }
 
-  /// Either reader works on either storage. `out` holds n_features values.
+  /// Every reader works on either storage. `out` holds n_features values.
   void read(Index row, double* out) const;
+  /// Reads (row - origin) * scale; `origin` may be null.
+  void read(Index row, const double* origin, double scale, float* out) const;
   void read(Index row, SparseRow& out) const;
 
  private:

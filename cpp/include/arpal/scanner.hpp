@@ -64,7 +64,7 @@ class Scanner {
   std::vector<Index> top_set(const Model& model, Score score, Index q,
                              std::span<const bool> eligible = {}, const ScanOptions& options = {});
 
-  /// One score per row. These two calls cache 32-bit values, so give them their own scanner.
+  /// One score per row. These two calls cache 32-bit values, apart from those of top().
   void scores(const Model& model, Score score, std::span<float> out,
               const ScanOptions& options = {});
   /// Row-major, n_columns(model, output) values per row.
@@ -74,7 +74,7 @@ class Scanner {
   [[nodiscard]] Index cached_bytes() const;
 
  private:
-  class Impl;
+  struct Impl;
   std::unique_ptr<Impl> impl_;
 };
 

@@ -10,7 +10,9 @@ constexpr int kTileVectors = kTileRows / kLanes;
 struct Half {
   std::uint16_t bits;
 
-  explicit operator double() const {
+  explicit operator double() const { return static_cast<float>(*this); }
+
+  explicit operator float() const {
     // Moved into a float's fields, the exponent is 112 too small; all ones stays all ones.
     const std::uint32_t size = bits & 0x7fffU;
     const std::uint32_t normal = (size << 13U) + (size >= 0x7c00U ? 224U << 23U : 112U << 23U);
@@ -20,50 +22,73 @@ struct Half {
   }
 };
 
-template <class Cell>
-void widen_as(const std::byte* cells, Index stride, Index size, double* __restrict out) {
-  const auto run = [&](Index step) {
-    for (Index i = 0; i < size; ++i) out[i] = static_cast<double>(load<Cell>(cells + (i * step)));
+// Sets out[i] = convert(cell i, i).
+template <class Out, class Convert>
+void convert_cells(const std::byte* cells, Dtype dtype, Index stride, Index size,
+                   Out* __restrict out, Convert convert) {
+  const auto convert_as = [&]<class Cell>(Cell) {
+    const auto run = [&](auto step) {
+      for (Index i = 0; i < size; ++i) out[i] = convert(load<Cell>(cells + (i * step())), i);
+    };
+    // A constant stride lets the compiler vectorise.
+    stride == sizeof(Cell) ? run([] { return Index{sizeof(Cell)}; }) : run([=] { return stride; });
   };
-  // A constant stride lets the compiler vectorise.
-  stride == sizeof(Cell) ? run(sizeof(Cell)) : run(stride);
-}
-
-void widen(const std::byte* cells, Dtype dtype, Index stride, Index size, double* out) {
   switch (dtype) {
     case Dtype::float16:
-      return widen_as<Half>(cells, stride, size, out);
+      return convert_as(Half{});
     case Dtype::float32:
-      return widen_as<float>(cells, stride, size, out);
+      return convert_as(float{});
     case Dtype::float64:
-      return widen_as<double>(cells, stride, size, out);
+      return convert_as(double{});
     case Dtype::uint8:
-      return widen_as<std::uint8_t>(cells, stride, size, out);
+      return convert_as(std::uint8_t{});
   }
 }
 
-void narrow(const double* row, const double* origin, double scale, Index size, float* out) {
-  if (origin == nullptr) {
-    for (Index i = 0; i < size; ++i) out[i] = static_cast<float>(row[i] * scale);
+void widen(const std::byte* cells, Dtype dtype, Index stride, Index size, double* out) {
+  convert_cells(cells, dtype, stride, size, out,
+                [](auto cell, Index) { return static_cast<double>(cell); });
+}
+
+void narrow(const std::byte* cells, Dtype dtype, Index stride, Index size, const double* origin,
+            double scale, float* out) {
+  const auto convert = [&](auto function) {
+    convert_cells(cells, dtype, stride, size, out, function);
+  };
+  if (origin != nullptr) {
+    convert([=](auto cell, Index i) {
+      return static_cast<float>((static_cast<double>(cell) - origin[i]) * scale);
+    });
+  } else if (const auto factor = static_cast<float>(scale);
+             dtype != Dtype::float64 && factor == scale) {
+    // The product of two floats is exact in double precision, so this rounds the same way.
+    convert([=](auto cell, Index) { return static_cast<float>(cell) * factor; });
   } else {
-    for (Index i = 0; i < size; ++i) out[i] = static_cast<float>((row[i] - origin[i]) * scale);
+    convert(
+        [=](auto cell, Index) { return static_cast<float>(static_cast<double>(cell) * scale); });
   }
 }
 
 void interleave(const float* rows, Index size, float* tile) {
+  const auto zip = [](FourFloats a, FourFloats b, int at) {
+    return FourFloats{a[at], b[at], a[at + 1], b[at + 1]};
+  };
   Index feature = 0;
   for (; feature + 4 <= size; feature += 4) {
-    const auto a = load<FourFloats>(rows + feature);
-    const auto b = load<FourFloats>(rows + size + feature);
-    const auto c = load<FourFloats>(rows + (2 * size) + feature);
-    const auto d = load<FourFloats>(rows + (3 * size) + feature);
-    for (int i = 0; i < 4; ++i) {
-      store(tile + ((feature + i) * kTileRows), FourFloats{a[i], b[i], c[i], d[i]});
+    for (Index row = 0; row < kLineRows; row += 4) {
+      FourFloats in[4];
+      for (Index i = 0; i < 4; ++i) in[i] = load<FourFloats>(rows + ((row + i) * size) + feature);
+#pragma GCC unroll 4
+      for (int i = 0; i < 4; ++i) {
+        store(tile + ((feature + i) * kTileRows) + row,
+              zip(zip(in[0], in[2], i & 2), zip(in[1], in[3], i & 2), 2 * (i & 1)));
+      }
     }
   }
   for (; feature < size; ++feature) {
-    for (int row = 0; row < 4; ++row)
+    for (Index row = 0; row < kLineRows; ++row) {
       tile[(feature * kTileRows) + row] = rows[(row * size) + feature];
+    }
   }
 }
 
@@ -100,19 +125,40 @@ double add_moments(const double* row, const double* shift, Index size, double* _
   return norm;
 }
 
-template <int kRows>
-void dots_of(const Panel& panel, const float* tile, Index ahead, float* out) {
+const float* at(std::intptr_t address) {
+  return reinterpret_cast<const float*>(address);  // NOLINT(performance-no-int-to-ptr)
+}
+
+bool advance(ReadAhead& ahead) {
+  if (ahead.current.begin >= ahead.current.end) [[unlikely]] {
+    if (ahead.next == ahead.last) return false;
+    ahead.current = *ahead.next++;
+  }
+  [[maybe_unused]] const std::byte touched =
+      *static_cast<const volatile std::byte*>(ahead.current.begin);
+  ahead.current.begin += 64;
+  return true;
+}
+
+void finish_reading(ReadAhead ahead) {
+  while (advance(ahead)) {
+  }
+}
+
+template <int kRows, bool kInOrder>
+void dots_of(const Panel& panel, const float* tile, const std::int32_t* places, ReadAhead& ahead,
+             float* out) {
   // As much of the tile at once as leaves the sums in registers.
   constexpr int kFit = kRegisters * 3 / 4 / kRows >= 4 ? 4 : 2;
   constexpr int kVectors = kFit < kTileVectors ? kFit : kTileVectors;
+  ReadAhead lines = ahead;
   for (int lane = 0; lane < kTileRows; lane += kVectors * kLanes) {
     Floats sums[kRows][kVectors] = {};
     const float* values = panel.values;
     for (Index i = 0; i < panel.n_active; ++i, values += kRows) {
-      const float* cells = tile + (Index{panel.features[i]} * kTileRows) + lane;
-      for (int line = 0; line < kVectors * kLanes; line += 16) {
-        __builtin_prefetch(cells + ahead + line, 0, 2);
-      }
+      const Index place = kInOrder ? panel.features[i] : places[panel.features[i]];
+      const float* cells = tile + (place * kTileRows) + lane;
+      advance(lines);
 #pragma GCC unroll 8
       for (int row = 0; row < kRows; ++row) {
 #pragma GCC unroll 4
@@ -128,12 +174,17 @@ void dots_of(const Panel& panel, const float* tile, Index ahead, float* out) {
       }
     }
   }
+  ahead = lines;
 }
 
-void dots(const Panel& panel, const float* tile, Index ahead, float* out) {
-  static constexpr decltype(&dots) kByRows[kPanelRows] = {dots_of<1>, dots_of<2>, dots_of<3>,
-                                                          dots_of<4>, dots_of<5>, dots_of<6>};
-  kByRows[panel.n_rows - 1](panel, tile, ahead, out);
+void dots(const Panel& panel, const float* tile, const std::int32_t* places, ReadAhead& ahead,
+          float* out) {
+  static constexpr decltype(&dots) kVariants[2][kPanelRows] = {
+      {dots_of<1, false>, dots_of<2, false>, dots_of<3, false>, dots_of<4, false>,
+       dots_of<5, false>, dots_of<6, false>},
+      {dots_of<1, true>, dots_of<2, true>, dots_of<3, true>, dots_of<4, true>, dots_of<5, true>,
+       dots_of<6, true>}};
+  kVariants[places == nullptr ? 1 : 0][panel.n_rows - 1](panel, tile, places, ahead, out);
 }
 
 void sparse_dots(const Postings& postings, const std::int32_t* features, const float* values,
@@ -206,29 +257,26 @@ std::uint32_t lanes_closer(const float* dots, float norm, const float* limits) {
   return static_cast<std::uint32_t>(all | (all >> 32U));
 }
 
-// Word i holds row i in its low half and row i + 16 in its high half. Converting the whole word
-// to a float reads the high half at no cost, so that half is rounded with the low one in mind.
-constexpr int kWords = kTileRows / 2;
-
-void compact(const float* values, std::byte* out) {
-  for (Index word = 0; word < kWords; word += kLanes) {
-    const Ints low = rounded(load(values + word) * kCompactScale) & 0xffff;
-    const Ints high =
-        rounded((load(values + kWords + word) * kCompactScale) - (to_floats(low) * 0x1p-16F));
-    store(out + (word * 4), (high << 16) | low);
+void compact(const float* values, std::int16_t* out) {
+  using Shorts = std::int16_t __attribute__((vector_size(kLanes * 2)));
+  for (int row = 0; row < kTileRows; row += kLanes) {
+    store(out + row, __builtin_convertvector(rounded(load(values + row) * kCompactScale), Shorts));
   }
 }
 
 // Sums the two halves of the list side by side, to hide the latency of each addition.
 template <class AddTerm>
-void sum_terms(const Term* terms, Index size, float* sums, AddTerm add_term) {
+void sum_terms(const Term* terms, Index size, float* sums, ReadAhead& ahead, AddTerm add_term) {
+  ReadAhead lines = ahead;
   Floats first[kTileVectors] = {};
   Floats second[kTileVectors] = {};
   const Index half = size / 2;
   for (Index i = 0; i < half; ++i) {
+    advance(lines);
     add_term(terms[i], first);
     add_term(terms[half + i], second);
   }
+  ahead = lines;
   if (size % 2 == 1) add_term(terms[size - 1], second);
 #pragma GCC unroll 8
   for (Index v = 0; v < kTileVectors; ++v) {
@@ -236,22 +284,21 @@ void sum_terms(const Term* terms, Index size, float* sums, AddTerm add_term) {
   }
 }
 
-const float* at(std::intptr_t address) {
-  return reinterpret_cast<const float*>(address);  // NOLINT(performance-no-int-to-ptr)
-}
-
-void add_terms(const Term* terms, Index size, std::intptr_t base, float* sums) {
-  sum_terms(terms, size, sums, [base](const Term& term, Floats* partial) {
+void add_terms(const Term* terms, Index size, std::intptr_t base, ReadAhead& ahead, float* sums) {
+  sum_terms(terms, size, sums, ahead, [base](const Term& term, Floats* partial) {
     const float* values = at(base + term.offset);
 #pragma GCC unroll 8
     for (Index v = 0; v < kTileVectors; ++v) partial[v] += load(values + (v * kLanes)) * term.coef;
   });
 }
 
-void add_compact_terms(const Term* terms, Index size, std::intptr_t base, Index ahead,
+// Each 32-bit word holds two rows. Converting the whole word reads its high half at no cost, with
+// the low half as an error of under one step.
+void add_compact_terms(const Term* terms, Index size, std::intptr_t base, ReadAhead& ahead,
                        float* sums) {
-  sum_terms(terms, size, sums, [base, ahead](const Term& term, Floats* partial) {
-    __builtin_prefetch(at(base + term.offset + ahead), 0, 2);
+  static_assert(__BYTE_ORDER__ == __ORDER_LITTLE_ENDIAN__);
+  float halves[2][kTileRows / 2] = {};
+  sum_terms(terms, size, &halves[0][0], ahead, [base](const Term& term, Floats* partial) {
 #pragma GCC unroll 4
     for (Index v = 0; v < kTileVectors / 2; ++v) {
       const auto words = load<Ints>(at(base + term.offset) + (v * kLanes));
@@ -259,6 +306,10 @@ void add_compact_terms(const Term* terms, Index size, std::intptr_t base, Index 
       partial[(kTileVectors / 2) + v] += to_floats(words) * term.coef;
     }
   });
+  for (Index word = 0; word < kTileRows / 2; ++word) {
+    sums[2 * word] += halves[0][word];
+    sums[(2 * word) + 1] += halves[1][word];
+  }
 }
 
 Pick step(const Working& working, const float* rising, const float* falling, float step) {
@@ -303,6 +354,7 @@ const Ops kOps = {.name = ARPAL_TARGET_NAME,
                   .interleave = interleave,
                   .squared_norms = squared_norms,
                   .add_moments = add_moments,
+                  .finish_reading = finish_reading,
                   .dots = dots,
                   .sparse_dots = sparse_dots,
                   .apply_kernel = apply_kernel,

@@ -10,11 +10,13 @@ namespace arpal::simd {
 
 /// Rows are processed a tile at a time. A dense tile is stored feature by feature.
 inline constexpr int kTileRows = 32;
+/// The rows of a tile that share a cache line.
+inline constexpr int kLineRows = 16;
 /// Rows that are multiplied with a tile in one pass.
 inline constexpr int kPanelRows = 6;
 /// The solver's arrays are padded to a multiple of the widest vector.
 inline constexpr int kMaxLanes = 16;
-/// A 16-bit kernel value is round(value * kCompactScale), two to a 32-bit word.
+/// A 16-bit kernel value is round(value * kCompactScale).
 inline constexpr float kCompactScale = 32767;
 
 /// The features on which any of `n_rows` rows is non-zero, with n_rows values for each.
@@ -40,6 +42,20 @@ struct Term {
   float coef;
 };
 
+struct Run {
+  const std::byte* begin = nullptr;
+  const std::byte* end = nullptr;
+};
+
+/// The memory that the next tile will need. The inner loops load one cache line of it per step, in
+/// address order, so that the hardware streams it at full rate while they compute. Prefetch
+/// instructions reach half that rate, and so does the order in which the values are used.
+struct ReadAhead {
+  Run current;
+  const Run* next = nullptr;
+  const Run* last = nullptr;
+};
+
 /// The variables that SMO is working on; see dual_solver.hpp.
 struct Working {
   float* gradient;
@@ -58,18 +74,21 @@ struct Ops {
   const char* name;
 
   void (*widen)(const std::byte* cells, Dtype dtype, Index stride, Index size, double* out);
-  /// out = (row - origin) * scale; origin may be null.
-  void (*narrow)(const double* row, const double* origin, double scale, Index size, float* out);
-  /// Writes four consecutive rows of `size` values as four lanes of a tile.
+  /// out = (cells - origin) * scale, rounded once; origin may be null.
+  void (*narrow)(const std::byte* cells, Dtype dtype, Index stride, Index size,
+                 const double* origin, double scale, float* out);
+  /// Writes kLineRows consecutive rows of `size` values as that many lanes of a tile.
   void (*interleave)(const float* rows, Index size, float* tile);
   void (*squared_norms)(const float* tile, Index n_features, float* out);
   /// Adds row - shift and its square to the sums, and returns |row|^2.
   double (*add_moments)(const double* row, const double* shift, Index size, double* sums,
                         double* squares);
 
+  void (*finish_reading)(ReadAhead ahead);
   /// out[panel row][tile row], summed by ascending feature so that skipped zeros change nothing.
-  /// `ahead` is the distance to the tile worth prefetching.
-  void (*dots)(const Panel& panel, const float* tile, Index ahead, float* out);
+  /// `places`, unless null, says where each feature is in the tile.
+  void (*dots)(const Panel& panel, const float* tile, const std::int32_t* places, ReadAhead& ahead,
+               float* out);
   /// Adds one sparse row's products with each posted row to `sums`.
   void (*sparse_dots)(const Postings& postings, const std::int32_t* features, const float* values,
                       Index size, float* sums);
@@ -80,10 +99,11 @@ struct Ops {
   std::uint32_t (*lanes_closer)(const float* dots, float norm, const float* limits);
 
   /// One tile of values in [-1, 1] to 16 bits.
-  void (*compact)(const float* values, std::byte* out);
+  void (*compact)(const float* values, std::int16_t* out);
   /// Both add their sum to `sums`, one value per tile row.
-  void (*add_terms)(const Term* terms, Index size, std::intptr_t base, float* sums);
-  void (*add_compact_terms)(const Term* terms, Index size, std::intptr_t base, Index ahead,
+  void (*add_terms)(const Term* terms, Index size, std::intptr_t base, ReadAhead& ahead,
+                    float* sums);
+  void (*add_compact_terms)(const Term* terms, Index size, std::intptr_t base, ReadAhead& ahead,
                             float* sums);
 
   /// gradient -= step * (rising - falling); returns the largest gradient that may rise.
