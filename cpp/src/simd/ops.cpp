@@ -136,6 +136,7 @@ bool advance(ReadAhead& ahead) {
   }
   [[maybe_unused]] const std::byte touched =
       *static_cast<const volatile std::byte*>(ahead.current.begin);
+  __builtin_prefetch(ahead.current.begin + 1536, 0, 2);  // So that the load seldom waits.
   ahead.current.begin += 64;
   return true;
 }

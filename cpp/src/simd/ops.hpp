@@ -48,8 +48,8 @@ struct Run {
 };
 
 /// The memory that the next tile will need. The inner loops load one cache line of it per step, in
-/// address order, so that the hardware streams it at full rate while they compute. Prefetch
-/// instructions reach half that rate, and so does the order in which the values are used.
+/// address order, so that it streams in while they compute. Prefetch instructions alone are
+/// dropped under load, and the order in which the values are used is too scattered to stream.
 struct ReadAhead {
   Run current;
   const Run* next = nullptr;
