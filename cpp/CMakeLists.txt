@@ -10,6 +10,8 @@ set(CMAKE_CXX_VISIBILITY_PRESET hidden)
 set(CMAKE_VISIBILITY_INLINES_HIDDEN ON)
 # Without -fno-trapping-math GCC will not vectorise a loop that compares floats.
 add_compile_options(-Wall -Wextra -fno-trapping-math)
+# GCC 12 lets two structs share a stack slot and then drops stores to one (seen in reductions.cpp).
+add_compile_options($<$<CXX_COMPILER_ID:GNU>:-fstack-reuse=none>)
 
 add_library(arpal STATIC
   src/basis.cpp

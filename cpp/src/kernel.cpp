@@ -1,6 +1,7 @@
 #include "arpal/kernel.hpp"
 
 #include <cmath>
+#include <numeric>
 
 #include "cells.hpp"
 #include "centres.hpp"
@@ -20,11 +21,15 @@ Space Space::around(const Kernel& kernel, const Profile& profile) {
       fail_overflow(profile.longest_row);
     }
   }
-  if (!space.sparse && (kernel.type == KernelType::rbf || kernel.type == KernelType::linear)) {
+  if (space.sparse || (kernel.type != KernelType::rbf && kernel.type != KernelType::linear)) {
+    return space;
+  }
+  // An offset of a few spreads costs no digits that matter, and without a shift dense and sparse
+  // storage agree to the last bit.
+  const double offset =
+      std::inner_product(profile.mean.begin(), profile.mean.end(), profile.mean.begin(), 0.0);
+  if (offset > 16 * std::accumulate(profile.variance.begin(), profile.variance.end(), 0.0)) {
     space.origin = profile.origin();
-    if (std::ranges::all_of(space.origin, [](double cell) { return cell == 0; })) {
-      space.origin.clear();
-    }
   }
   return space;
 }

@@ -78,15 +78,18 @@ void Packer::pack_dense(const Space& space, const Rows& rows, float* out) {
   ops.squared_norms(out + kTileRows, width, out);
 }
 
+// The norms are summed by the dense loop, so that both storages give the same kernel values.
 void Packer::pack_sparse(const Space& space, const Rows& rows, float* out) {
-  std::fill_n(out, kTileRows, 0.F);
   const double scale = row_scale(space);
+  stacked_.clear();
   for (Index row = 0; row < rows.n_samples(); ++row) {
     sparse_.read(rows, row, scale);
-    double norm = 0;
-    for (const double value : sparse_.values) norm += value * value;
-    out[row] = static_cast<float>(norm);
+    stacked_.resize(std::max(stacked_.size(), sparse_.values.size() * kTileRows));
+    for (std::size_t i = 0; i < sparse_.values.size(); ++i) {
+      stacked_[(i * kTileRows) + row] = sparse_.values[i];
+    }
   }
+  simd::ops().squared_norms(stacked_.data(), std::ssize(stacked_) / kTileRows, out);
 }
 
 }  // namespace arpal

@@ -66,6 +66,7 @@ class Packer {
   Buffer<float> narrow_;
   Buffer<float> own_;
   ScaledRow sparse_;
+  std::vector<float> stacked_;
 };
 
 }  // namespace arpal
