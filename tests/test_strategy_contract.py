@@ -10,6 +10,7 @@ from scipy import sparse
 
 import arpal
 from arpal import strategies
+from commands import Shell, mails, write
 from loops import RANKINGS, blobs, label, svc_learner
 
 each_strategy = pytest.mark.parametrize("name", strategies.names())
@@ -80,6 +81,16 @@ def test_save_and_load_amid_corrections_and_pending_rows(name, tmp_path):
     learner.save(tmp_path / "project.arpal")
     loaded = arpal.ActiveLearner.load(tmp_path / "project.arpal", X)
     assert label(loaded, y, 3, 4) == label(learner, y, 3, 4)
+
+
+@each_strategy
+def test_by_name_from_the_command_line(name, tmp_path, monkeypatch, capsys):
+    monkeypatch.chdir(tmp_path)
+    shell, (rows, truth) = Shell(capsys), mails()
+    write("mails.csv", [row | {"label": truth[row["id"]] * (row["id"] < "070")} for row in rows])
+    shell(f"init p mails.csv --strategy {name} --target-class spam")
+    shell.round(truth, "-n 5")
+    assert shell.json("status p")["n_labelled"] == 75
 
 
 @each_strategy
@@ -175,7 +186,7 @@ def test_bad_parameters_are_refused_at_once(name):
                 type(strategy)(**{field.name: bad})
 
 
-@pytest.mark.parametrize("name", ["retin"])
+@pytest.mark.parametrize("name", ["retin", "most_relevant", "most_irrelevant"])
 def test_a_missing_target_is_named(name):
     X, y = data()
     learner = started(X, y, name, target_class=None)

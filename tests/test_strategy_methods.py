@@ -254,6 +254,20 @@ def test_views_are_checked_before_any_label():
         twins(s.CoSVM(views=[[0], [3]]))
 
 
+def test_hybrid_on_the_line():
+    assert line("hybrid").query(2).tolist() == [1, 3]
+
+
+def test_hybrid_keeps_credits_between_rounds():
+    strategy = s.Hybrid({"most_relevant": 3, "most_irrelevant": 1})
+    learner = hard_margin(np.arange(2.0, 22), -1, 1, strategy)
+    assert [learner.query(1)[0] for _ in range(8)] == [19, 18, 0, 17, 16, 15, 1, 14]
+
+
+def test_most_irrelevant_on_the_line():
+    assert line("most_irrelevant").query(1).tolist() == [0]
+
+
 class Prefers(s.Scored):
     def utility(self, round, ids):
         return ids == self.size - 1

@@ -81,6 +81,11 @@ void bind_rows(py::module_& module) {
              const Array<Index> own(ids.size(), ids.data());
              return OwnedRows{self.rows.select(span_of(own)), py::make_tuple(self.owners, own)};
            })
+      .def("scaled",
+           [](const OwnedRows& self, const Array<double>& weights) {
+             return OwnedRows{self.rows.scaled(span_of(weights)),
+                              py::make_tuple(self.owners, weights)};
+           })
       .def("slice",
            [](const OwnedRows& self, Index first, Index count) {
              return OwnedRows{self.rows.slice(first, count), self.owners};

@@ -65,6 +65,13 @@ Rows Rows::select(std::span<const Index> ids) const {
   return selection;
 }
 
+Rows Rows::scaled(std::span<const double> weights) const {
+  require(!weights_ && std::ssize(weights) == n_features_, "rows take one weight per column, once");
+  Rows weighted = *this;
+  weighted.weights_ = weights.data();
+  return weighted;
+}
+
 Rows Rows::slice(Index first, Index count) const {
   require(first >= 0 && count >= 0 && first + count <= n_samples_, "slice is out of range");
   Rows part = *this;
@@ -76,6 +83,7 @@ Rows Rows::slice(Index first, Index count) const {
 void Rows::read(Index row, double* out) const {
   if (!is_sparse()) {
     simd::ops().widen(values_ + (id(row) * row_stride_), dtype_, column_stride_, n_features_, out);
+    for (Index i = 0; weights_ && i < n_features_; ++i) out[i] *= weights_[i];
     return;
   }
   thread_local SparseRow cells;
@@ -103,6 +111,7 @@ void Rows::read(Index row, SparseRow& out) const {
     out.values.resize(size);
     simd::ops().widen(values_ + (start * column_stride_), dtype_, column_stride_, size,
                       out.values.data());
+    for (Index i = 0; weights_ && i < size; ++i) out.values[i] *= weights_[out.columns[i]];
     return;
   }
   out.values.resize(n_features_);

@@ -12,6 +12,7 @@ if TYPE_CHECKING:
     from arpal.auto.estimator import AutoSVC as AutoSVC
     from arpal.learner import ActiveLearner as ActiveLearner
     from arpal.pca import IncrementalPCA as IncrementalPCA
+    from arpal.pca_subspace import PCASubspace as PCASubspace
     from arpal.primitives import margins as margins
     from arpal.primitives import model_similarity as model_similarity
     from arpal.primitives import top_q as top_q
@@ -24,6 +25,7 @@ _MODULE_OF = {
     "ActiveLearner": "learner",
     "AutoSVC": "auto.estimator",
     "IncrementalPCA": "pca",
+    "PCASubspace": "pca_subspace",
     "Ranking": "ranking",
     "SVC": "svc",
     "margins": "primitives",

@@ -14,12 +14,14 @@ from numpy.typing import NDArray
 from arpal import _core, calibration, strategies
 from arpal.availability import Availability
 from arpal.checks import Ids, check_ids
+from arpal.feedback import Feedback
 from arpal.ledger import Ledger
 from arpal.plan import Labelled, Plan, State
 from arpal.pool import Pool
 from arpal.ranking import Ranker, Ranking
 from arpal.scan import Mask
-from arpal.strategies import Round, Strategy, cold_starts
+from arpal.strategies import Round, Strategy
+from arpal.stream import Stream
 from arpal.trainer import Trainer
 
 
@@ -54,9 +56,10 @@ class Advisor:
         self.choices = choices
         seeks_target = choices.strategy == "auto" and choices.target_class is not None
         self.strategy = strategies.get("most_relevant" if seeks_target else choices.strategy)
-        self.cold_start = cold_starts.get(choices.cold_start)
+        self.cold_start = strategies.get_cold_start(choices.cold_start)
         self.strategy.check(pool)
         self.cold_start.check(pool)
+        self.stream = Stream()
         self.n_rounds = 0
         self.rerank_rounds: list[int] = []
         self.seconds = {"setup": 0.0, "train": 0.0, "select": 0.0}
@@ -108,6 +111,24 @@ class Advisor:
             self.n_rounds += 1
         return batch
 
+    def outlook(self) -> Round:
+        """The present model as a strategy would see it, for diagnostics."""
+        return self.round(1, self._availability.eligible(self.ledger.unavailable()), self.sync())
+
+    @property
+    def feedback(self) -> Feedback:
+        if not hasattr(self.plan, "feedback"):
+            raise ValueError(
+                "feature feedback needs model=arpal.SVC(...): other models learn features of their "
+                "own in place of the columns of X."
+            )
+        return self.plan.feedback
+
+    def teach_features(self, columns: Ids, relevant: Mask) -> None:
+        self._synced = None
+        self.feedback.answer(columns, relevant)
+        self.sync()
+
     def sorted_model(self) -> tuple[_core.Model, NDArray[Any]]:
         """The model with its classes in scikit-learn's order, and their labels."""
         labelled = self.sync()
@@ -150,6 +171,7 @@ class Advisor:
             "ranker": self.ranker.state(),
             "strategy": self.strategy.state(),
             "cold_start": self.cold_start.state(),
+            "stream": self.stream.state(),
         }
 
     def _restore(self, state: State) -> None:
@@ -160,6 +182,7 @@ class Advisor:
         self.ranker.restore(state["ranker"])
         self.strategy.restore(state["strategy"])
         self.cold_start.restore(state["cold_start"])
+        self.stream = Stream(**state["stream"])
         self.sync()
 
     def _start(self, trainer: Trainer) -> None:

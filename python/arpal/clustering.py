@@ -7,13 +7,27 @@ from numpy.typing import NDArray
 from scipy import sparse
 
 from arpal import _core
+from arpal.blas import one_blas_thread
 from arpal.checks import Ids
+from arpal.pool import Features
+from arpal.subspace import principal_subspace
 
 Points = NDArray[np.float32]
 
+_MAX_COLUMNS = 400
 _STEPS = 10
 _SEEDING_ROUNDS = 50
 _SEEDING_TRIALS = 4
+
+
+def points_of(features: Features, ids: Ids) -> Points:
+    """Some rows as few dense columns, near the origin."""
+    rows = features.take(ids)
+    if rows.shape[1] > _MAX_COLUMNS:
+        with one_blas_thread():
+            return principal_subspace(rows, 50, features.resources.n_threads)(rows)
+    values = (rows if isinstance(rows, np.ndarray) else rows.toarray()) - features.profile.mean
+    return (values / (np.abs(values).max() or 1.0)).astype(np.float32)
 
 
 def nearest(points: Points, references: Points, k: int, n_threads: int) -> tuple[Ids, Points]:

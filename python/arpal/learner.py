@@ -13,7 +13,9 @@ from numpy.typing import ArrayLike, NDArray
 
 from arpal.advisor import Advisor, Choices
 from arpal.audit import AuditReport
-from arpal.checks import Ids, check_ids, check_integer
+from arpal.checks import Ids, check_ids, check_integer, check_number
+from arpal.feedback import checked_answers
+from arpal.gibbs import GibbsBound, gibbs_bound
 from arpal.intake import Intake
 from arpal.ledger import Answer
 from arpal.models import checked_model
@@ -55,7 +57,8 @@ class ActiveLearner:
     ranking : str or Ranking
         How much of the pool is scored, and when: "auto", "exact", "arpal", "mlp" or "arpal+mlp".
     cold_start : str or Strategy
-        How the first rows are picked: "precluster", "random" or "two_stage".
+        How the first rows are picked: "precluster", "random", "two_stage", or
+        `arpal.strategies.LongTerm(history)`.
     target_class : label, optional
         The class being hunted. With it, strategy "auto" is "most_relevant".
     random_state : int or None
@@ -173,6 +176,39 @@ class ActiveLearner:
         resumed from then on with the old and the new rows together.
         """
         return self._session.extend(self._session.intake.matrix(X_more))
+
+    def select(self, X_arriving: Any, rate: float = 0.1) -> Ids:
+        """Which rows of a stream deserve a label: positions in `X_arriving`, best first.
+
+        Over all calls it selects about `rate` of the rows shown, and never more, however few come
+        at a time. To learn from them, `extend` the pool with the selected rows and `teach` those.
+        """
+        rate = check_number("rate", rate, at_least=0, at_most=1)
+        return self._session.select(self._session.intake.matrix(X_arriving, "X_arriving"), rate)
+
+    def query_features(self, n: int = 10) -> Ids:
+        """Up to `n` columns of `X` to ask about: the unanswered ones that best tell the labels
+        apart. It needs `model=arpal.SVC(...)`."""
+        n = check_integer("n", n, 0)
+        with self._session.reading():
+            if self._session.intake.features is not None:
+                raise ValueError("feature feedback needs a pool of numbers; encode X first.")
+            return self._advisor.feedback.offer(self._advisor.sync(), n)
+
+    def teach_features(self, columns: ArrayLike, relevant: ArrayLike = True) -> None:
+        """Say which columns matter; those count tenfold from now on. Teaching again corrects."""
+        self._session.teach_features(
+            *checked_answers(columns, relevant, self._advisor.pool.matrix.shape[1])
+        )
+
+    def gibbs_bound(self, delta: float = 0.05) -> GibbsBound:
+        """A PAC-Bayes bound on the error for two classes, at confidence 1 - `delta`.
+
+        The theorem assumes random labels. For chosen ones it is a diagnostic, never a guarantee.
+        """
+        delta = check_number("delta", delta, above=0, at_most=1)
+        with self._session.reading():
+            return gibbs_bound(self._advisor.outlook(), delta)
 
     def declare_classes(self, labels: Iterable[Any]) -> None:
         """Name classes before any row has them. One that is never found counts as rare."""

@@ -14,5 +14,7 @@ def checked_model(model: Any) -> Any:
     if model is None:
         return AutoSVC()
     if isinstance(model, type) or not hasattr(model, "plan"):
-        raise TypeError(f"model must be None, an arpal.AutoSVC or an arpal.SVC, got {model!r}.")
+        raise TypeError(
+            f"model must be None, or an arpal.AutoSVC, SVC or PCASubspace, got {model!r}."
+        )
     return clone(model)

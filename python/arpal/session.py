@@ -23,6 +23,7 @@ from arpal.matrices import Matrix, as_matrix
 from arpal.pool import Pool
 from arpal.progress import RunProgress
 from arpal.resources import Resources
+from arpal.scan import Mask
 from arpal.store import ProjectError, ProjectFile, settings
 from arpal.store.documents import has_document, read_document, require_document, write_document
 from arpal.store.events import append_events, count_events, holds_last_event, read_events
@@ -75,7 +76,7 @@ class Session:
             choices = _stored_choices(db, file, given or {})
             intake = Intake.from_state(require_document(db, "columns"))
             matrix, name = read_matrix(db, file) if X is None else (intake.matrix(X), "X")
-            expected = require_document(db, "fingerprint")
+            expected, feedback = require_document(db, "fingerprint"), read_document(db, "feedback")
             learned, model = read_document(db, "learned"), read_document(db, "model")
             if not (learned and model and learned["version"] == model["version"] == MODEL_VERSION):
                 learned = model = None
@@ -97,6 +98,8 @@ class Session:
         self = cls(intake, advisor or Advisor(pool, journal.ledger, choices), limits)
         self._learned_is_stored = advisor is not None
         self._follow(journal)
+        if feedback and len(feedback["columns"]):
+            self.advisor.teach_features(**feedback)
         with self.reading():
             return self
 
@@ -184,6 +187,25 @@ class Session:
                 self._write_model(db)
         return ids
 
+    def select(self, rows: Matrix, rate: float) -> Ids:
+        with self._lock, self._transaction() as db:
+            if rows.shape[1] != (n_columns := self.advisor.pool.matrix.shape[1]):
+                raise ValueError(f"the new rows have {rows.shape[1]} features, not {n_columns}.")
+            self.advisor.sync()
+            positions = self.advisor.stream.select(self.advisor.trainer, rows, rate)
+            if db:
+                self._write_model(db)
+        return positions
+
+    def teach_features(self, columns: Ids, relevant: Mask) -> None:
+        with self._lock, self._transaction() as db:
+            if db and (answers := read_document(db, "feedback")):
+                self.advisor.teach_features(**answers)  # Another process may have added some.
+            self.advisor.teach_features(columns, relevant)
+            if db:
+                self._write_feedback(db)
+                self._write_model(db)
+
     def audit(self, n: int) -> Ids:
         with self._lock, self._transaction():
             return hand_out_audit(self.ledger, n, self.advisor.choices.seed)
@@ -209,6 +231,9 @@ class Session:
             old, old_intake = self.advisor, self.intake
             advisor = Advisor(Pool(matrix, Resources(*self.limits)), self.ledger, old.choices)
             advisor.n_rounds, advisor.rerank_rounds[:] = old.n_rounds, old.rerank_rounds
+            advisor.stream = old.stream
+            if hasattr(old.plan, "feedback"):
+                advisor.feedback.answer(**old.feedback.state())
             try:
                 with self._transaction() as db:
                     self.advisor, self.intake = advisor, intake
@@ -248,10 +273,16 @@ class Session:
         write_document(db, "columns", self.intake.state())
         write_document(db, "fingerprint", fingerprint(self.advisor.pool))
         write_pool_size(db, self.ledger.n_rows)
+        self._write_feedback(db)
         self._write_model(db, with_learned=True)
         if extras:
             extras(db)
         append_events(db, self.ledger.events, count_events(db))
+
+    def _write_feedback(self, db: sqlite3.Connection) -> None:
+        # Apart from the model, which a later release may discard: these are a person's answers.
+        if hasattr(self.advisor.plan, "feedback"):
+            write_document(db, "feedback", self.advisor.feedback.state())
 
     def _write_model(self, db: sqlite3.Connection, with_learned: bool = False) -> None:
         if with_learned or not self._learned_is_stored:

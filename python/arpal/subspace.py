@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -26,6 +27,20 @@ class Subspace:
 
     def __call__(self, X: Matrix) -> NDArray[np.float32]:
         return _core.project(rows_of(X), self.mean, rows_of(self.axes), self.n_threads)
+
+    def state(self) -> dict[str, Any]:
+        axes: Any = self.axes
+        if sparse.issparse(axes):
+            axes = {name: getattr(axes, name) for name in ("data", "indices", "indptr")}
+        return {"mean": self.mean, "axes": axes, "shares": self.shares}
+
+    @classmethod
+    def from_state(cls, state: dict[str, Any], n_threads: int) -> Subspace:
+        mean, axes, shares = state["mean"], state["axes"], state["shares"]
+        if isinstance(axes, dict):
+            parts = axes["data"], axes["indices"], axes["indptr"]
+            axes = sparse.csr_array(parts, shape=(len(shares), len(mean)))
+        return cls(mean, axes, shares, n_threads)
 
 
 def principal_subspace(

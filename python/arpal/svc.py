@@ -14,11 +14,12 @@ from sklearn.utils.validation import check_is_fitted, validate_data
 
 from arpal import _core
 from arpal.checks import check_choice, check_integer, check_number
+from arpal.feedback import Feedback, ScaledFeatures
 from arpal.kernels import make_kernel, resolve_gamma
 from arpal.matrices import Matrix, rows_of
 from arpal.native import fitted_attributes, native_model, pair_sums
 from arpal.plan import Labelled, Setup, State
-from arpal.pool import Features, Pool
+from arpal.pool import Features
 from arpal.resources import Resources, thread_count
 from arpal.sklearn_input import validated, validated_rows
 from arpal.trainer import warn_not_converged
@@ -148,7 +149,7 @@ class SVC(ClassifierMixin, BaseEstimator):
             raise AttributeError("coef_ is only available with a linear kernel.")
         return pair_sums(self.dual_coef_, self.n_support_, self.support_vectors_)
 
-    def plan(self, pool: Pool, seed: int, learned: State | None = None) -> FixedPlan:
+    def plan(self, pool: Features, seed: int, learned: State | None = None) -> FixedPlan:
         """This model inside a learner."""
         self._check_parameters()
         return FixedPlan(self, pool)
@@ -217,11 +218,12 @@ class SVC(ClassifierMixin, BaseEstimator):
 class FixedPlan:
     """An SVC inside a learner: the pool's own features, and one kernel for good."""
 
-    def __init__(self, svc: SVC, pool: Pool) -> None:
+    def __init__(self, svc: SVC, pool: Features) -> None:
         if isinstance(svc.class_weight, Mapping) and 0 in svc.class_weight.values():
             raise ValueError("class_weight must be positive inside a learner; skip rows instead.")
         self._svc = svc
         self._pool = pool
+        self.feedback = Feedback(pool)
         self.neutral: Features = pool
         self.n_cold_labels = 0
         self._gamma = resolve_gamma(svc.gamma, pool.profile)
@@ -230,14 +232,19 @@ class FixedPlan:
     def revise(self, labelled: Labelled) -> Setup:
         svc = self._svc
         costs = svc.C * self._class_weights(labelled)[labelled.codes]
-        return Setup(self._pool, self._kernel, costs, svc.tol, max(0, svc.max_iter))
+        return Setup(self.feedback.features, self._kernel, costs, svc.tol, max(0, svc.max_iter))
 
-    def estimator(self, model: _core.Model, classes: NDArray[Any], labelled: Labelled) -> SVC:
+    def estimator(self, model: _core.Model, classes: NDArray[Any], labelled: Labelled) -> Any:
         svc = clone(self._svc).set_params(gamma=self._gamma)
         svc.n_threads = svc.n_threads or self._pool.resources.n_threads
-        support = model.support_ids()
-        svc.adopt(model, classes, support, self._pool.take(support), self._gamma)
+        support, features = model.support_ids(), self.feedback.features
+        svc.adopt(model, classes, support, features.take(support), self._gamma)
         svc.class_weight_ = self._class_weights(labelled)[model.classes]
+        if isinstance(features, ScaledFeatures):
+            from arpal.transformed import ReweightedSVC
+
+            reweighted = ReweightedSVC(clone(svc), features.scaling.weights)
+            return reweighted.adopt(features.scaling, svc, svc.n_features_in_)
         return svc
 
     def judge(self) -> None:
@@ -247,10 +254,10 @@ class FixedPlan:
         return {}
 
     def state(self) -> State:
-        return {}
+        return self.feedback.state()
 
     def restore(self, state: State) -> None:
-        pass
+        self.feedback.answer(**state)
 
     def _class_weights(self, labelled: Labelled) -> NDArray[np.float64]:
         counts = np.bincount(labelled.codes, minlength=len(labelled.classes))

@@ -38,12 +38,15 @@ class Rows {
 
   /// The rows `ids` of the underlying matrix, in that order. `ids` must outlive the result.
   [[nodiscard]] Rows select(std::span<const Index> ids) const;
+  /// Each column times its weight, applied as rows are read. `weights` must outlive the result.
+  [[nodiscard]] Rows scaled(std::span<const double> weights) const;
   /// `count` consecutive rows from `first`.
   [[nodiscard]] Rows slice(Index first, Index count) const;
 
   [[nodiscard]] Index n_samples() const { return n_samples_; }
   [[nodiscard]] Index n_features() const { return n_features_; }
-  [[nodiscard]] Dtype dtype() const { return dtype_; }
+  /// The narrowest type that holds the cells as read.
+  [[nodiscard]] Dtype dtype() const { return weights_ ? Dtype::float64 : dtype_; }
   [[nodiscard]] bool is_sparse() const { return row_starts_ != nullptr; }
   /// The number that `row` has in the underlying matrix.
   [[nodiscard]] Index id(Index row) const { return ids_ ? ids_[first_ + row] : first_ + row; }
@@ -61,6 +64,7 @@ class Rows {
   const std::int32_t* columns_ = nullptr;
   const Index* row_starts_ = nullptr;
   const Index* ids_ = nullptr;
+  const double* weights_ = nullptr;
   Index first_ = 0;
   Index n_samples_ = 0;
   Index n_underlying_ = 0;

@@ -21,6 +21,14 @@ def register(commands: Any) -> None:
     add("--target-class", metavar="NAME", help="the class to hunt for, as in screening")
     add("--strategy", default="auto", metavar="NAME", help="what is worth labelling (auto)")
     add("--ranking", default="auto", metavar="NAME", help="how the pool is scored (auto)")
+    add("--cold-start", default="precluster", metavar="NAME", help="how it begins (precluster)")
+    add(
+        "--history",
+        nargs="+",
+        type=Path,
+        metavar="PROJECT",
+        help="earlier projects on the same data, whose answers suggest the first rows",
+    )
     add("--seed", type=int, default=0, help="the same seed and answers give the same queries (0)")
     options.add_author(parser)
     options.add_new_classes(parser)
@@ -68,6 +76,7 @@ def run(arguments: options.Arguments) -> Result:
     choices = default_choices(
         strategy=arguments.strategy,
         ranking=arguments.ranking,
+        cold_start=_cold_start(arguments),
         target_class=target,
         random_state=arguments.seed,
     )
@@ -124,6 +133,15 @@ def run(arguments: options.Arguments) -> Result:
         "notes": notes,
     }
     return Result(facts, lines)
+
+
+def _cold_start(arguments: options.Arguments) -> Any:
+    from arpal.learner import ActiveLearner
+    from arpal.strategies import LongTerm
+
+    if not arguments.history:
+        return arguments.cold_start
+    return LongTerm([ActiveLearner.load(path) for path in arguments.history])
 
 
 def _columns(roles: list[Role]) -> list[str]:

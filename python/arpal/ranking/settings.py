@@ -27,6 +27,9 @@ class Ranking:
     adaptive : bool
         What "auto" does: score a shortlist afresh each round, and re-rank when the scores of a
         fixed sample have drifted. Not combined with the settings above.
+    index : {"exact", "approximate"}, optional
+        Split the pool into k-means cells, and scan those that can hold the best rows, or else the
+        most promising 50,000 rows. It pays in few dimensions. Not combined with layers or adaptive.
     cache : bool
         Keep kernel values between scans of the pool. It changes the time, never the picks.
     """
@@ -35,6 +38,7 @@ class Ranking:
     every: int | None = None
     layers: bool | int = False
     adaptive: bool = False
+    index: str | None = None
     cache: bool = True
 
     def __post_init__(self) -> None:
@@ -51,6 +55,10 @@ class Ranking:
                 raise TypeError(f"{name} must be True or False, got {plain[name]!r}.")
         if self.adaptive and (self.keeps_order or self.layers):
             raise ValueError("adaptive=True cannot be combined with sigma, every or layers.")
+        if self.index is not None:
+            check_choice("index", self.index, ("exact", "approximate"))
+            if self.layers or self.adaptive:
+                raise ValueError("index cannot be combined with layers or adaptive=True.")
 
     @classmethod
     def of(cls, ranking: str | Ranking) -> Ranking:
@@ -85,4 +93,5 @@ NAMED_RANKINGS = {
     "arpal": Ranking(sigma=0.9),
     "mlp": Ranking(layers=True),
     "arpal+mlp": Ranking(sigma=0.9, layers=True),
+    "cluster_index": Ranking(index="exact"),
 }

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from arpal.checks import Ids
 from arpal.plan import State
+from arpal.ranking.cluster_index import ClusterIndex
 from arpal.ranking.layers import Layers, layer_count
 from arpal.ranking.request import Request
 from arpal.ranking.settings import Ranking
@@ -21,11 +22,17 @@ class Source:
         n_rows = trainer.features.n_rows
         self._n_layers = layer_count(n_rows) if ranking.layers is True else int(ranking.layers or 1)
         self._layers: Layers | None = None
+        self._index_kind = ranking.index
+        self._index: ClusterIndex | None = None
 
     def top(self, request: Request, minimum: int, wanted: int) -> Ids:
         """The best rows in order: `wanted` from a full scan, and from the layers what the top
         one holds, which is at least `minimum`."""
         self._count(request)
+        if self._index_kind:
+            self._index = self._index or ClusterIndex(self.trainer, self._index_kind == "exact")
+            if (ids := self._index.top(request, wanted)) is not None:
+                return ids
         if self._n_layers == 1:
             return self._scanner.top(self.trainer.model, request.score, wanted, request.eligible)
         if self._layers is None:

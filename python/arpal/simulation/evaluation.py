@@ -60,6 +60,8 @@ class Predictor:
                 self._views = head.embedding.views.compact(self._X)
             return estimator.classes_[head.scores(self._X, self._views).argmax(axis=1)]
         model, classes = self._advisor.sorted_model()
+        if self._advisor.trainer.features is not self._advisor.pool:
+            return self._advisor.estimator().predict(self._X)
         if self._scanner is None:
             self._scanner = RowScanner(Pool(self._X, self._advisor.pool.resources), share=0.2)
         return classes[self._scanner.evaluate(model, _core.Output.winner)[:, 0].astype(np.intp)]

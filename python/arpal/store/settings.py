@@ -96,7 +96,7 @@ def in_words(described: Any) -> str:
 
 
 def _own_class(name: str) -> type | None:
-    if name in ("SVC", "AutoSVC", "Ranking"):
+    if name in ("SVC", "AutoSVC", "PCASubspace", "Ranking"):
         return getattr(arpal, name)
     family = [arpal.strategies.Strategy]
     for kind in family:

@@ -11,6 +11,7 @@ from arpal.strategies.base import Scored as Scored
 from arpal.strategies.base import Shortlisted as Shortlisted
 from arpal.strategies.base import Strategy as Strategy
 from arpal.strategies.basic import Margin, MostIrrelevant, MostRelevant, Random
+from arpal.strategies.cold_starts import Precluster, TwoStage
 from arpal.strategies.committees import Committee, CommitteeEM
 from arpal.strategies.diversity import (
     AngleDiversity,
@@ -20,7 +21,8 @@ from arpal.strategies.diversity import (
 )
 from arpal.strategies.expected_error import ExpectedError
 from arpal.strategies.k_center import KCenter
-from arpal.strategies.mixtures import Comb
+from arpal.strategies.long_term import LongTerm
+from arpal.strategies.mixtures import Comb, Hybrid
 from arpal.strategies.retin import Retin
 from arpal.strategies.round import Round as Round
 from arpal.strategies.semi_supervised import Harmonic, Transductive
@@ -48,6 +50,7 @@ _KINDS: tuple[type[Strategy], ...] = (
     EntropyDiversity,
     ExpectedError,
     Harmonic,
+    Hybrid,
     InnerProductDiversity,
     KCenter,
     KMeansPP,
@@ -66,6 +69,8 @@ _KINDS: tuple[type[Strategy], ...] = (
     Transductive,
 )
 _BY_NAME = {kind.name: kind for kind in _KINDS}
+_COLD_KINDS: tuple[type[Strategy], ...] = (LongTerm, Precluster, Random, TwoStage)
+_COLD_STARTS = {kind.name: kind for kind in _COLD_KINDS}
 
 
 def names() -> list[str]:
@@ -78,3 +83,10 @@ def get(strategy: str | Strategy) -> Strategy:
     if isinstance(strategy, Strategy):
         return copy.deepcopy(strategy)
     return _BY_NAME[check_choice("strategy", strategy, names())]()
+
+
+def get_cold_start(cold_start: str | Strategy) -> Strategy:
+    """As `get`, for what picks the first rows."""
+    if isinstance(cold_start, Strategy):
+        return get(cold_start)
+    return _COLD_STARTS[check_choice("cold_start", cold_start, _COLD_STARTS)]()

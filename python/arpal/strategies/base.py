@@ -11,9 +11,10 @@ import numpy as np
 from numpy.typing import NDArray
 
 from arpal import _core
+from arpal.blas import one_blas_thread
 from arpal.checks import Ids, check_integer
 from arpal.plan import State
-from arpal.pool import Features
+from arpal.pool import Pool
 from arpal.strategies.round import Round
 
 #: Rules that cost more than a sort pick this many rows at most; `margin` fills a larger batch.
@@ -37,7 +38,7 @@ class Strategy(ABC):
     def select(self, round: Round, n: int) -> Ids:
         """Up to `n` distinct eligible rows, best first. `margin` fills a shortfall."""
 
-    def check(self, pool: Features) -> None:  # noqa: B027 - most strategies suit any pool.
+    def check(self, pool: Pool) -> None:  # noqa: B027 - most strategies suit any pool.
         """Raise if it cannot work on this pool, before anything is labelled."""
 
     def continues(self, round: Round) -> bool:
@@ -65,7 +66,8 @@ class Shortlisted(Strategy):
         n = min(n, MAX_PICKS)
         # In the pool's order, so that ties go to the lowest id.
         ids = np.unique(self.candidates(round, max(self.size, 4 * n)))
-        return ids[self.pick(round, ids, min(n, len(ids)))]
+        with one_blas_thread():
+            return ids[self.pick(round, ids, min(n, len(ids)))]
 
     def candidates(self, round: Round, size: int) -> Ids:
         return round.shortlist(size)

@@ -2,23 +2,17 @@
 
 from __future__ import annotations
 
-import copy
-
 import numpy as np
 
-from arpal.blas import one_blas_thread
-from arpal.checks import Ids, check_choice
-from arpal.clustering import Points, k_means, nearest
+from arpal.checks import Ids
+from arpal.clustering import k_means, nearest, points_of
 from arpal.plan import State
 from arpal.strategies.base import Strategy
-from arpal.strategies.basic import Random
 from arpal.strategies.k_center import KCenter
 from arpal.strategies.round import Round
-from arpal.subspace import principal_subspace
 
 _SAMPLE_ROWS = 10_000
 _MAX_CENTRES = 2000
-_MAX_COLUMNS = 400
 
 
 class Precluster(Strategy):
@@ -54,7 +48,7 @@ class Precluster(Strategy):
     def _representatives(self, round: Round, n_centres: int) -> Ids:
         taken = np.concatenate([round.labelled.ids[-_SAMPLE_ROWS:], round.pending, self._queue])
         ids = np.union1d(round.sample(_SAMPLE_ROWS), taken[-_SAMPLE_ROWS:])
-        points, n_threads = _points(round, ids), round.pool.resources.n_threads
+        points, n_threads = points_of(round.plan.neutral, ids), round.pool.resources.n_threads
         centres = k_means(points, n_centres, round.rng, n_threads)
         cells, distances = nearest(points, centres, 1, n_threads)
         cells, distances = cells[:, 0], distances[:, 0]
@@ -93,22 +87,3 @@ class TwoStage(Strategy):
 
     def restore(self, state: State) -> None:
         self._n_warm_rounds = state["n_warm_rounds"]
-
-
-COLD_STARTS = {kind.name: kind for kind in (Precluster, Random, TwoStage)}
-
-
-def get(cold_start: str | Strategy) -> Strategy:
-    if isinstance(cold_start, Strategy):
-        return copy.deepcopy(cold_start)
-    return COLD_STARTS[check_choice("cold_start", cold_start, COLD_STARTS)]()
-
-
-def _points(round: Round, ids: Ids) -> Points:
-    features = round.plan.neutral
-    rows = features.take(ids)
-    if rows.shape[1] > _MAX_COLUMNS:
-        with one_blas_thread():
-            return principal_subspace(rows, 50, features.resources.n_threads)(rows)
-    values = (rows if isinstance(rows, np.ndarray) else rows.toarray()) - features.profile.mean
-    return (values / (np.abs(values).max() or 1.0)).astype(np.float32)

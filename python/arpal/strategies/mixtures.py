@@ -12,7 +12,7 @@ from arpal import strategies
 from arpal.checks import Ids, check_number
 from arpal.geometry import Floats
 from arpal.plan import State
-from arpal.pool import Features
+from arpal.pool import Pool
 from arpal.strategies.base import Shortlisted, Strategy
 from arpal.strategies.round import Round, entropy, softmax
 
@@ -42,7 +42,7 @@ class Hybrid(Strategy):
         self._weights = np.array([weight for _, weight in pairs], dtype=np.float64)
         self._credits = np.zeros(len(pairs))
 
-    def check(self, pool: Features) -> None:
+    def check(self, pool: Pool) -> None:
         for strategy in self._strategies:
             strategy.check(pool)
 

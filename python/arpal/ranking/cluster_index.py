@@ -1,0 +1,96 @@
+"""Skipping the cells of a pool that cannot hold the best rows (after Panda et al. 2006).
+
+A class score changes by at most |w| per unit of distance in kernel space, w being the steepest
+machine. So no row of a cell scores below its centre's score less its radius times |w|.
+"""
+
+from __future__ import annotations
+
+import math
+
+import numpy as np
+from numpy.typing import NDArray
+
+from arpal import _core
+from arpal.checks import Ids
+from arpal.clustering import k_means, nearest, points_of
+from arpal.geometry import Geometry
+from arpal.pool import Features
+from arpal.ranking.request import Request
+from arpal.scan import RowScanner
+from arpal.trainer import Trainer
+
+_SAMPLE_PER_CELL = 20
+_PROBED_ROWS = 2000
+_APPROXIMATE_ROWS = 50_000
+# Past this share of the pool a full scan is faster, since it keeps its kernel values.
+_MAX_SHARE = 0.25
+# How far each score can move when the class scores move by 1.
+_SLOPES = {"margin": 1, "relevance": 1, "irrelevance": 1, "confidence": 0.5}
+# Single precision leaves this much doubt in a distance, relative to the rows' length.
+_ROUNDING = 2e-3
+
+
+class ClusterIndex:
+    """About sqrt(N) k-means cells, each around the row nearest its mean."""
+
+    def __init__(self, trainer: Trainer, is_exact: bool) -> None:
+        self._trainer, self._is_exact = trainer, is_exact
+        features = trainer.features
+        n_cells, n_threads = math.isqrt(features.n_rows), features.resources.n_threads
+        sample = features.spread_ids(_SAMPLE_PER_CELL * n_cells)
+        points = points_of(features, sample)
+        means = k_means(points, n_cells, np.random.default_rng(0), n_threads)
+        centres = np.unique(sample[nearest(means, points, 1, n_threads)[0]])
+        cells = _cells(features, centres)
+        self._sizes = np.bincount(cells, minlength=len(centres))
+        self._members = np.split(np.argsort(cells, kind="stable"), np.cumsum(self._sizes)[:-1])
+        self._centres = RowScanner(features, centres, share=0.05)
+        self._radii = self._measure_radii(centres) if is_exact else np.empty(0)
+        features.resources.claim(self, 8 * features.n_rows)
+
+    def top(self, request: Request, size: int) -> Ids | None:
+        """The `size` best rows, or None where a scan of the pool does better."""
+        trainer, score = self._trainer, request.score
+        if self._is_exact and not (score.kind in _SLOPES and _has_distances(trainer.space.kernel)):
+            return None
+        scores = self._centres.scores(trainer.model, score)
+        order = np.argsort(scores, kind="stable")
+        n_closed = len(request.eligible) - np.count_nonzero(request.eligible)
+        wanted = n_closed + max(4 * size, _PROBED_ROWS if self._is_exact else _APPROXIMATE_ROWS)
+        cells = order[: np.searchsorted(np.cumsum(self._sizes[order]), wanted) + 1]
+        best = self._scan(cells, request, size)
+        if best is None or not self._is_exact:
+            return best
+        bar = RowScanner(trainer.features, best[-1:]).scores(trainer.model, score)[0]
+        slope = _SLOPES[score.kind] * math.sqrt(max(0, trainer.solver.state().squared_norms.max()))
+        return self._scan(np.flatnonzero(scores - slope * self._radii <= bar), request, size)
+
+    def _scan(self, cells: Ids, request: Request, size: int) -> Ids | None:
+        features, model = self._trainer.features, self._trainer.model
+        if self._sizes[cells].sum() >= features.n_rows * (_MAX_SHARE if self._is_exact else 1):
+            return None
+        ids = np.sort(np.concatenate([self._members[cell] for cell in cells]))
+        return RowScanner(features, ids).top(model, request.score, size, request.eligible)
+
+    def _measure_radii(self, centres: Ids) -> NDArray[np.float64]:
+        geometry = Geometry(self._trainer.features, self._trainer.space)
+        squared = [
+            geometry.nearest(members, centres[[cell]]).max(initial=0)
+            for cell, members in enumerate(self._members)
+        ]
+        return (1 + _ROUNDING) * np.sqrt(squared) + _ROUNDING * np.sqrt(
+            np.abs(geometry.diagonal(centres))
+        )
+
+
+def _cells(features: Features, centres: Ids) -> Ids:
+    references, n_threads = features.rows(centres), features.resources.n_threads
+    found = (
+        _core.nearest_neighbours(rows, references, 1, n_threads) for _, rows in features.blocks()
+    )
+    return np.concatenate([positions[:, 0] for positions, _ in found])
+
+
+def _has_distances(kernel: _core.Kernel) -> bool:
+    return kernel.type != _core.KernelType.sigmoid and kernel.coef0 >= 0
