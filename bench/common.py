@@ -5,6 +5,7 @@ import os
 import platform
 import statistics
 import time
+from concurrent.futures import ThreadPoolExecutor, wait
 from importlib.metadata import version
 from pathlib import Path
 from typing import NamedTuple
@@ -93,3 +94,21 @@ def print_table(title, header, rows):
     print(f"\n{title}\n")
     for cells in (header, ["---"] * len(header), *rows):
         print("| " + " | ".join(map(str, cells)) + " |", flush=True)
+
+
+def peak_bytes(function, field="VmRSS"):
+    """How far one of /proc/self/status's memory figures rose during a call, and its result.
+
+    RssAnon leaves out mapped files. It is sampled every millisecond, on Linux only.
+    """
+
+    def current():
+        status = Path("/proc/self/status").read_text()
+        return 1024 * int(status.split(f"{field}:")[1].split()[0])
+
+    before = current()
+    with ThreadPoolExecutor(1) as thread:
+        call, peak = thread.submit(function), before
+        while not wait([call], timeout=0.001).done:
+            peak = max(peak, current())
+    return peak - before, call.result()
