@@ -18,7 +18,7 @@ _SHORTLIST_ROWS = 2000
 _SHORTLIST_BATCHES = 20
 _SAMPLE_ROWS = 256
 # A sample can miss a change to a small region, so growth of the labels also forces a re-rank.
-_MAX_LABEL_GROWTH = 1.25
+_MAX_LABEL_GROWTH = 1.5
 # Root mean square change of the sample's scores, as a share of their spread.
 _MAX_DRIFT = 0.6
 
