@@ -1,4 +1,5 @@
 import io
+import multiprocessing
 import os
 import pty
 import resource
@@ -14,6 +15,7 @@ import pytest
 from sklearn.datasets import dump_svmlight_file
 
 from arpal import ActiveLearner
+from arpal.cli import main
 from commands import Shell, mails, read, write
 from loops import blobs
 
@@ -324,3 +326,46 @@ def test_a_round_imports_neither_scikit_learn_nor_pandas(arpal, truth):
         assert "arpal.ledger" in done.stderr
         assert "sklearn." not in done.stderr
         assert "pandas." not in done.stderr
+
+
+def in_process(line):
+    """A fork is a process of its own that need not import anything again."""
+    process = multiprocessing.get_context("fork").Process(
+        target=lambda: sys.exit(main(line.split()))
+    )
+    process.start()
+    return process
+
+
+def test_commands_that_run_at_once_share_no_row(arpal, truth):
+    processes = [in_process(f"query p -n 25 -o {i}.csv") for i in range(4)]
+    for process in processes:
+        process.join()
+    assert len({row["id"] for i in range(4) for row in read(f"{i}.csv")}) == 100
+
+
+def test_a_killed_command_has_happened_wholly_or_not_at_all(arpal, truth):
+    write("t.csv", [{"id": name, "label": label} for name, label in truth.items()])
+    for delay in (0.002 * 1.5**step for step in range(12)):
+        processes = [in_process("teach p t.csv"), in_process("init q mails.csv")]
+        processes[0].join(delay)
+        for process in processes:
+            process.kill()
+            process.join()
+        assert arpal.labels() in ([truth] if processes[0].exitcode == 0 else [{}, truth])
+        if arpal.labels():
+            arpal("undo p")
+        if os.path.exists("q"):
+            assert arpal.json("status q")["n_rows"] == 120
+            os.remove("q")
+
+
+@pytest.mark.parametrize("name", ["a.csv.gz", "a.parquet", "a.npy", "a.xlsx"])
+def test_a_file_that_was_cut_short_is_named(arpal, name):
+    frame = pd.DataFrame({"x": range(500)})
+    frame.to_csv("a.csv.gz")
+    frame.to_parquet("a.parquet")
+    frame.to_excel("a.xlsx")
+    np.save("a.npy", frame.to_numpy())
+    os.truncate(name, 200)
+    assert arpal(f"init p {name}", 1).startswith(f"arpal: {name} ")

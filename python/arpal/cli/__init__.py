@@ -51,7 +51,9 @@ def main(argv: Sequence[str] | None = None) -> int:
     except BrokenPipeError:  # as under `| head`; Python would complain again when it exits
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
         return 141
-    except (ValueError, TypeError, LookupError, OSError, MemoryError) as error:
+    except Exception as error:
+        if sys.flags.dev_mode:
+            raise
         message = _explain(error)
         warn(message)
         if arguments.json:
@@ -65,7 +67,11 @@ def main(argv: Sequence[str] | None = None) -> int:
 def _explain(error: Exception) -> str:
     if isinstance(error, OSError) and error.strerror:
         return f"{error.filename}: {error.strerror}." if error.filename else f"{error.strerror}."
-    return str(error) or "there is not enough memory."
+    if isinstance(error, MemoryError):
+        return f"there is not enough memory. {error}".strip()
+    if isinstance(error, ValueError | TypeError | OSError):
+        return str(error)
+    return f"unexpected {error!r}. Run it as `python -X dev -m arpal ...` to see where."
 
 
 class _WithoutPandas:

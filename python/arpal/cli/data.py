@@ -2,6 +2,9 @@
 
 from __future__ import annotations
 
+import re
+from collections.abc import Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -35,6 +38,14 @@ class Data:
 
     def place(self, row: int) -> str:
         return f"{self.path}, row {row}" if self.table is None else self.table.place(row)
+
+    @contextmanager
+    def named_in_errors(self) -> Iterator[None]:
+        """The core knows every matrix as X."""
+        try:
+            yield
+        except ValueError as error:
+            raise ValueError(re.sub("^X ", lambda _: f"{self.path} ", str(error))) from None
 
     def cells(self) -> pa.Table | None:
         """What is shown to people: every column but the labels."""

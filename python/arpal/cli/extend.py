@@ -57,7 +57,8 @@ def run(arguments: options.Arguments) -> Result:
     )
     data.check_ids()
     more = data.matrix_for(session)
-    new = _new_rows(project, data, more)
+    with data.named_in_errors():
+        new = _new_rows(project, data, more)
     n_before = project.ledger.n_rows
     known = f" {count(len(data) - len(new), 'row was', 'rows were')} there already."
     known *= len(new) < len(data)

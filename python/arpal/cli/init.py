@@ -105,7 +105,7 @@ def run(arguments: options.Arguments) -> Result:
 
     if not is_complete:
         answers.record(ledger, arguments.by)
-    with working("Learning the shape of the data"):
+    with working("Learning the shape of the data"), data.named_in_errors():
         session = Session.start(intake, matrix, choices, (None, None), ledger)
     with working("Writing the project"):
         session.keep_in(file, write_rows)

@@ -52,7 +52,8 @@ def run(arguments: options.Arguments) -> Result:
         )
     else:
         data = load_data(arguments.data, arguments, Choices(), strict=False)
-        added = _predictions(estimator, data.matrix_for(session))
+        with data.named_in_errors():
+            added = _predictions(estimator, data.matrix_for(session))
         for note in data.notes:
             warn(note)
         shown = pa.table({"row": np.arange(len(data))}) if data.table is None else data.table.cells
@@ -70,7 +71,11 @@ def _predictions(estimator: Any, matrix: Matrix) -> dict[str, pa.Array]:
     winners, confidences = [], []
     starts = range(0, matrix.shape[0], _BLOCK_ROWS)
     for start in tqdm(starts, "Predicting", delay=1, leave=False, disable=not shows_progress()):
-        chances = estimator.predict_proba(matrix[start : start + _BLOCK_ROWS])
+        try:
+            chances = estimator.predict_proba(matrix[start : start + _BLOCK_ROWS])
+        except ValueError:  # a bad cell, whose row only the whole matrix can number
+            estimator.predict_proba(matrix)
+            raise
         winners.append(chances.argmax(axis=1))
         confidences.append(chances.max(axis=1))
     return {

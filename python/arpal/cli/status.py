@@ -83,9 +83,11 @@ def _counts(ledger: Ledger) -> Result:
         "classes": {str(label): n for label, n in counts},
     }
     lines = [
-        "{n_rows:,} rows: {n_labelled:,} labelled{audit}, {n_pending:,} pending, "
+        "{rows}: {n_labelled:,} labelled{audit}, {n_pending:,} pending, "
         "{n_skipped:,} skipped, {n_available:,} left.".format(
-            **facts, audit=f" ({facts['n_audit']:,} for the audit)" if facts["n_audit"] else ""
+            **facts,
+            rows=count(ledger.n_rows, "row"),
+            audit=f" ({facts['n_audit']:,} for the audit)" if facts["n_audit"] else "",
         )
     ]
     if counts:

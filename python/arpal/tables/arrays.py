@@ -37,9 +37,10 @@ class Arrays:
 
 def read_npy(path: Path) -> Arrays:
     try:
-        return Arrays(_as_rows(np.lib.format.open_memmap(path, mode="r"), path))
+        array = np.lib.format.open_memmap(path, mode="r")
     except (ValueError, EOFError) as error:
         raise ValueError(f"{path} cannot be read as an array of numbers: {error}") from None
+    return Arrays(_as_rows(array, path))
 
 
 def read_npz(path: Path, features: str | None = None, label: str | None = None) -> Arrays:

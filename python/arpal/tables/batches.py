@@ -52,11 +52,12 @@ def rows_by_id(
 
     Ids that were `typed` have not been through a spreadsheet.
     """
-    row_of = {name: row for row, name in enumerate(ids)}
+    wanted = {spelling_key(text) for cell in given if cell for text in (cell, unguard(cell))}
     alike: dict[str, list[int]] = {}
-    if any(cell not in row_of or (cell.isdecimal() and not typed) for cell in given if cell):
-        for row, name in enumerate(ids):
-            alike.setdefault(spelling_key(name or ""), []).append(row)
+    for row, name in enumerate(ids):
+        if (key := spelling_key(name or "")) in wanted:
+            alike.setdefault(key, []).append(row)
+    row_of = {ids[row]: row for rows in alike.values() for row in rows}
     # A file that still has leading zeros has not been through a spreadsheet that drops them.
     keeps_zeros = typed or any(cell and len(cell) > 1 and cell[0] == "0" for cell in given)
     rows = []

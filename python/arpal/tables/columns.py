@@ -13,7 +13,7 @@ import pyarrow.compute as pc
 from numpy.typing import NDArray
 
 from arpal.tables.dates import read_dates
-from arpal.tables.numbers import Numbers, parse_number, read_numbers
+from arpal.tables.numbers import Numbers, read_numbers
 from arpal.tables.table import Table, as_text, distinct, fold, is_vector
 
 MAX_CATEGORIES = 100
@@ -96,11 +96,18 @@ def _category_keys(table: Table, name: str) -> tuple[list[str], NDArray[np.intp]
 
 def spelling_key(text: str) -> str:
     """The same for `Spam`, `spam ` and `spam.`, and for `007`, `7` and `7.0`."""
+    if text.isascii() and text.isdigit():
+        return text.lstrip("0") or "0"
     key = fold(text)
     key = key.removesuffix(".") or key
     whole, _, zeros = key.replace(",", ".").partition(".")
     digits = whole.lstrip("+-")
-    if digits.isdecimal() and not zeros.strip("0") and len(zeros) < 3 and parse_number(whole, "."):
+    if (
+        digits.isdecimal()
+        and not zeros.strip("0")
+        and len(zeros) < 3
+        and len(whole) <= len(digits) + 1
+    ):
         return "-" * whole.startswith("-") + (digits.lstrip("0") or "0")
     return key
 

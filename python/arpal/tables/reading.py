@@ -3,7 +3,10 @@
 from __future__ import annotations
 
 import os
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
+from tokenize import TokenError
 
 import pyarrow as pa
 
@@ -16,6 +19,17 @@ _ARRAYS = (".npy", ".npz")
 _UNSUPPORTED = (".json", ".jsonl", ".pkl", ".pickle", ".h5", ".hdf5", ".zip", ".xz", ".numbers")
 
 
+@contextmanager
+def _naming(path: Path) -> Iterator[None]:
+    """Libraries report a damaged file in many ways, and seldom say which file it is."""
+    try:
+        yield
+    except (OSError, pa.ArrowException, SyntaxError, TokenError, RuntimeError) as error:
+        if getattr(error, "filename", None) and isinstance(error, OSError):
+            raise
+        raise ValueError(f"{path} is damaged or cut short: {str(error).strip()}") from None
+
+
 def read_data(
     path: str | os.PathLike[str],
     options: ReadOptions | None = None,
@@ -26,12 +40,13 @@ def read_data(
     """A table, or ready-made features. `features` and `label` name the arrays of a .npz file."""
     path = Path(path)
     suffix = path.suffix.lower()
-    if suffix == ".npy":
-        return read_npy(path)
-    if suffix == ".npz":
-        return read_npz(path, features, label)
-    if suffix in (".libsvm", ".svm", ".svmlight") or looks_like_libsvm(path):
-        return read_libsvm(path)
+    with _naming(path):
+        if suffix == ".npy":
+            return read_npy(path)
+        if suffix == ".npz":
+            return read_npz(path, features, label)
+        if suffix in (".libsvm", ".svm", ".svmlight") or looks_like_libsvm(path):
+            return read_libsvm(path)
     table = read_table(path, options)
     if not len(table):
         raise ValueError(f"{path} has a header but no rows.")
@@ -45,14 +60,15 @@ def read_table(path: str | os.PathLike[str], options: ReadOptions | None = None)
         raise ValueError(
             f"{path} is not a kind of table that arpal reads: CSV, TSV, Excel, Parquet."
         )
-    if suffix in _WORKBOOKS:
-        from arpal.tables.workbook import read_workbook
+    with _naming(path):
+        if suffix in _WORKBOOKS:
+            from arpal.tables.workbook import read_workbook
 
-        table = read_workbook(path, options)
-    elif suffix in (".parquet", ".pq"):
-        table = _read_parquet(path)
-    else:
-        table = read_delimited(path, options)
+            table = read_workbook(path, options)
+        elif suffix in (".parquet", ".pq"):
+            table = _read_parquet(path)
+        else:
+            table = read_delimited(path, options)
     table.decimal, table.dates = options.decimal, options.dates
     return table
 
@@ -60,9 +76,5 @@ def read_table(path: str | os.PathLike[str], options: ReadOptions | None = None)
 def _read_parquet(path: Path) -> Table:
     import pyarrow.parquet
 
-    try:
-        with path.open("rb") as file:
-            cells = pyarrow.parquet.ParquetFile(file).read()
-    except pa.ArrowException as error:
-        raise ValueError(f"{path} cannot be read as Parquet: {error}") from None
-    return from_arrow(cells, str(path), first_row=1)
+    with path.open("rb") as file:
+        return from_arrow(pyarrow.parquet.ParquetFile(file).read(), str(path), first_row=1)

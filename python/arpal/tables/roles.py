@@ -13,13 +13,24 @@ import pyarrow.compute as pc
 
 from arpal.tables.dates import holds_dates
 from arpal.tables.numbers import holds_numbers, read_numbers
-from arpal.tables.table import UNSPACED, Table, as_text, distinct, fold, is_text, is_vector, sample
+from arpal.tables.table import (
+    UNSPACED,
+    Table,
+    as_text,
+    distinct,
+    fold,
+    is_text,
+    is_vector,
+    name_key,
+    sample,
+)
 
 ROW_COLUMN = "arpal_row"
 LABEL_COLUMN = "label"
 TEXT_KINDS = ("text", "short text")
 FEATURE_KINDS = ("number", "date", "category", "vector", *TEXT_KINDS)
 
+_OUTPUT_COLUMNS = ("prediction", "confidence", "labelled_by", "labelled_at", "audit")
 _ID_NAME = re.compile(
     r"(?i:(^|[\W_])(id|uuid|guid|key)$|^id[\W_]|^(index|idx|row|#|no\.?|nr\.?)$)"
     r"|(?i:^unnamed: 0|^__index_level_)|[a-z]I[dD]$"
@@ -102,6 +113,10 @@ def assign_roles(table: Table, choices: Choices, *, guess_leaks: bool = True) ->
             return Role(name, "text")
         if (text or features) and name not in features:
             return Role(name, "unused", "not named in --features")
+        if name not in named and table.find(ROW_COLUMN) and name in _OUTPUT_COLUMNS:
+            return Role(name, "unused", "written by arpal")
+        if name not in named and label and name_key(name) == name_key(label):
+            return Role(name, "unused", "repeats the label")
         column = table.column(name)
         if column.null_count == len(column):
             return Role(name, "unused", "empty")

@@ -14,15 +14,11 @@ from python_calamine import CalamineError, CalamineWorkbook, SheetTypeEnum, Shee
 from arpal.tables.layout import HEAD_ROWS, assemble, find_header, row_with_names
 from arpal.tables.table import ReadOptions, Table, fold, listed
 
-MAX_CELLS = 200_000_000
-
 
 def read_workbook(path: Path, options: ReadOptions) -> Table:
     try:
         with path.open("rb") as file, CalamineWorkbook.from_filelike(file) as book:
             sheet, note = _choose_sheet(book, path, options)
-            if (sheet.total_height + 1) * (sheet.total_width + 1) > MAX_CELLS:
-                raise ValueError(f"{path} spans over {MAX_CELLS:,} cells; save it as CSV.")
             page = sheet.to_python(skip_empty_area=False)
     except CalamineError as error:
         raise ValueError(f"{path} cannot be read as a workbook: {error}.") from None
