@@ -29,13 +29,13 @@ Fit fit(const Space& space, const Rows& rows, std::span<const int> classes,
           "LIBSVM supports neither per-row weights nor an iteration limit");
   if (solver == Solver::libsvm ||
       (solver == Solver::automatic && libsvm_applies && rows.n_samples() <= kLibsvmRows)) {
-    return {fit_with_libsvm(space, rows, classes, costs, options)};
+    return fit_with_libsvm(space, rows, classes, costs, options);
   }
   std::vector<Index> ids(rows.n_samples());
   std::iota(ids.begin(), ids.end(), 0);
   IncrementalSvm svm(space, options);
   svm.update_with(rows, {ids, classes, costs});
-  return {svm.model(), svm.converged()};
+  return {svm.model(), svm.converged(), svm.machine_iterations()};
 }
 
 }  // namespace arpal

@@ -2,6 +2,8 @@
 
 #include <svm.h>
 
+#include <cstdlib>
+#include <cstring>
 #include <mutex>
 #include <numeric>
 
@@ -9,6 +11,15 @@
 
 namespace arpal {
 namespace {
+
+// LIBSVM tells how many steps it took only by printing the number.
+thread_local Index last_iterations = 0;
+
+void read_message(const char* message) {
+  if (const char* found = std::strstr(message, "#iter = ")) {
+    last_iterations = std::strtoll(std::strchr(found, '=') + 1, nullptr, 10);
+  }
+}
 
 struct FreeModel {
   void operator()(svm_model* model) const { svm_free_and_destroy_model(&model); }
@@ -61,10 +72,10 @@ Model::Machine fit_pair(const Gram& gram, int a, int b, std::span<const double> 
 
 }  // namespace
 
-Model fit_with_libsvm(const Space& space, const Rows& rows, std::span<const int> classes,
-                      std::span<const double> costs, const SolverOptions& options) {
+Fit fit_with_libsvm(const Space& space, const Rows& rows, std::span<const int> classes,
+                    std::span<const double> costs, const SolverOptions& options) {
   static std::once_flag silenced;
-  std::call_once(silenced, [] { svm_set_print_string_function([](const char*) {}); });
+  std::call_once(silenced, [] { svm_set_print_string_function(read_message); });
 
   std::vector<Index> ids(rows.n_samples());
   std::iota(ids.begin(), ids.end(), 0);
@@ -82,11 +93,13 @@ Model fit_with_libsvm(const Space& space, const Rows& rows, std::span<const int>
   for_each_pair(static_cast<int>(codes.size()),
                 [&](int a, int b, Index) { pairs.emplace_back(codes[a], codes[b]); });
   std::vector<Model::Machine> machines(pairs.size());
+  std::vector<Index> n_iterations(pairs.size());
   parallel_for(std::ssize(pairs), options.n_threads, [&](Index index, int) {
     machines[index] =
         fit_pair(gram, pairs[index].first, pairs[index].second, costs, options.tolerance);
+    n_iterations[index] = last_iterations;
   });
-  return {basis, codes, std::move(machines)};
+  return {{basis, codes, std::move(machines)}, true, std::move(n_iterations)};
 }
 
 }  // namespace arpal

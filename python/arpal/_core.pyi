@@ -106,7 +106,7 @@ def fit(
     solver: Solver,
     options: SolverOptions,
     /,
-) -> tuple[Model, bool]: ...
+) -> tuple[Model, bool, list[int]]: ...
 
 class SvmState:
     ids: NDArray[np.int64]

@@ -51,7 +51,7 @@ def svm_sharpness(setup: Setup, labelled: Labelled) -> float:
     for fold in np.unique(folds[folds >= 0]):
         kept = folds != fold
         rows = features.rows(labelled.ids[kept])
-        model, _ = _core.fit(
+        model, *_ = _core.fit(
             space, rows, truth[kept], setup.costs[kept], _core.Solver.incremental, options
         )
         scanner = RowScanner(features, labelled.ids[~kept])

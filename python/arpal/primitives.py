@@ -13,6 +13,7 @@ from arpal import _core
 from arpal.auto.estimator import AutoSVC
 from arpal.auto.machine import top_two_gap
 from arpal.checks import Ids, check_choice, check_integer
+from arpal.kernels import KERNELS
 from arpal.native import native_model
 from arpal.resources import thread_count
 from arpal.scan import MARGIN
@@ -76,6 +77,7 @@ def _checked(model: Any, name: str) -> None:
     if not isinstance(model, SVC | svm.SVC):
         raise TypeError(f"{name} must be a fitted SVC, arpal's or scikit-learn's; got {model!r}.")
     check_is_fitted(model)
+    check_choice(f"the kernel of {name}", model.kernel, KERNELS)
 
 
 def _native(model: Any, name: str, n_threads: int, kernel: str | None = None) -> _core.Model:

@@ -2,27 +2,34 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping, Sequence
+import math
+import os
+from collections.abc import Callable, Mapping, Sequence
+from pathlib import Path
 from typing import Any, Self
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 from sklearn.base import BaseEstimator, ClassifierMixin, clone
+from sklearn.exceptions import NotFittedError
 from sklearn.utils import Tags
+from sklearn.utils.metaestimators import available_if
 from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import check_is_fitted, validate_data
 
-from arpal import _core
-from arpal.checks import check_choice, check_integer, check_number
+from arpal import _core, calibration, libsvm_file
+from arpal.checks import check_choice, check_flag, check_integer, check_number
 from arpal.feedback import Feedback, ScaledFeatures
 from arpal.kernels import make_kernel, resolve_gamma
 from arpal.matrices import Matrix, rows_of
 from arpal.native import fitted_attributes, native_model, pair_sums
 from arpal.plan import Labelled, Setup, State
-from arpal.pool import Features
+from arpal.pool import Features, Pool
 from arpal.resources import Resources, thread_count
 from arpal.sklearn_input import validated, validated_rows
 from arpal.trainer import warn_not_converged
+
+_MAX_C = 1e20
 
 
 class SVC(ClassifierMixin, BaseEstimator):
@@ -33,10 +40,15 @@ class SVC(ClassifierMixin, BaseEstimator):
 
     Parameters
     ----------
-    kernel : {"rbf", "linear", "poly", "sigmoid", "tanimoto"}
+    kernel : {"rbf", "linear", "poly", "sigmoid", "tanimoto", "precomputed"} or callable
+        The last two leave the core nothing to compute, so scikit-learn fits and applies them.
     gamma : float or {"scale", "auto", "variance"}
         "variance" is 1 / (sum of the column variances). Inside a learner a rule is computed once,
         from the pool.
+    probability : bool
+        Offer `predict_proba`: a softmax of the class scores, calibrated by cross-validation.
+    shrinking, verbose, random_state
+        Accepted, and without effect: a fit is silent and repeatable.
     cache_size : float, optional
         Megabytes for kernel values in `fit`; by default a quarter of what the process may use.
     solver : {"auto", "libsvm", "incremental"}
@@ -49,21 +61,29 @@ class SVC(ClassifierMixin, BaseEstimator):
     support_vectors_: Matrix
     n_support_: NDArray[np.int32]
     dual_coef_: NDArray[np.float64]
+    _delegate: Any
+    _sharpness: float | None
+    #: Positions in `classes_`, if tied votes go to them in another order, as a LIBSVM file's may.
+    _vote_order: list[int] | None
 
     def __init__(
         self,
         *,
         C: float = 1.0,
-        kernel: str = "rbf",
+        kernel: str | Callable[..., Any] = "rbf",
         degree: int = 3,
         gamma: float | str = "scale",
         coef0: float = 0.0,
+        shrinking: bool = True,
+        probability: bool | str = False,
         tol: float = 1e-3,
         cache_size: float | None = None,
         class_weight: Mapping[Any, float] | str | None = None,
+        verbose: bool | int = False,
         max_iter: int = -1,
         decision_function_shape: str = "ovr",
         break_ties: bool = False,
+        random_state: Any = None,
         solver: str = "auto",
         n_threads: int | None = None,
     ) -> None:
@@ -72,24 +92,30 @@ class SVC(ClassifierMixin, BaseEstimator):
         self.degree = degree
         self.gamma = gamma
         self.coef0 = coef0
+        self.shrinking = shrinking
+        self.probability = probability
         self.tol = tol
         self.cache_size = cache_size
         self.class_weight = class_weight
+        self.verbose = verbose
         self.max_iter = max_iter
         self.decision_function_shape = decision_function_shape
         self.break_ties = break_ties
+        self.random_state = random_state
         self.solver = solver
         self.n_threads = n_threads
 
     def fit(self, X: Any, y: ArrayLike, sample_weight: ArrayLike | None = None) -> Self:
         """Fit from scratch. A row's cost is C times its class weight times its sample weight."""
         self._check_parameters()
+        if self._has_own_kernel:
+            return self._fit_in_scikit_learn(X, y, sample_weight)
         matrix, y = validated(clone(self), X, y)
         check_classification_targets(y)
         classes, codes = np.unique(y, return_inverse=True)
         row_weights = _checked_sample_weight(sample_weight, len(codes))
         class_weights = self._class_weights(classes.tolist(), np.bincount(codes))
-        costs = self.C * class_weights[codes] * row_weights
+        costs = min(self.C, _MAX_C) * class_weights[codes] * row_weights
         kept = np.flatnonzero(costs)
         if len(present := np.unique(codes[kept])) < 2:
             raise ValueError(
@@ -101,8 +127,9 @@ class SVC(ClassifierMixin, BaseEstimator):
         rows = rows_of(matrix)
         profile, _ = _core.profile(rows, False, resources.n_threads)
         gamma = resolve_gamma(self.gamma, profile)
-        model, converged = _core.fit(
-            _core.Space.around(make_kernel(self.kernel, gamma, self.coef0, self.degree), profile),
+        kernel = make_kernel(self.kernel, gamma, self.coef0, self.degree)
+        model, converged, n_iterations = _core.fit(
+            _core.Space.around(kernel, profile),
             rows.select(kept),
             codes[kept],
             costs[kept],
@@ -113,17 +140,29 @@ class SVC(ClassifierMixin, BaseEstimator):
         )
         if not converged:
             warn_not_converged()
+        sharpness = None
+        if self._has_probabilities():
+            setup = Setup(
+                Pool(matrix, resources), kernel, costs[kept], self.tol, max(0, self.max_iter)
+            )
+            labelled = Labelled(kept, codes[kept].astype(np.int32), classes.tolist(), None)
+            sharpness = calibration.svm_sharpness(setup, labelled)
         validate_data(self, X, skip_check_array=True)
         support = kept[model.support_ids()]
         self.adopt(model, classes[present], support, matrix[support], gamma)
         self.class_weight_ = class_weights[present]
         self.fit_status_ = int(not converged)
+        self.n_iter_ = np.array(n_iterations)
+        self.shape_fit_ = matrix.shape
+        self._sharpness = sharpness
         return self
 
     def decision_function(self, X: Any) -> NDArray[np.float64]:
         """One value per row for two classes, positive for `classes_[1]`; else one per class
         ("ovr") or per pair of classes ("ovo")."""
         check_is_fitted(self)
+        if self._delegate is not None:
+            return self._delegate.decision_function(X)
         if len(self.classes_) == 2:
             return -self._evaluate(X, _core.Output.pair_values)[:, 0].astype(np.float64)
         by_pair = self.decision_function_shape == "ovo"
@@ -133,9 +172,30 @@ class SVC(ClassifierMixin, BaseEstimator):
     def predict(self, X: Any) -> NDArray[Any]:
         """The class with the most votes."""
         check_is_fitted(self)
+        if self._delegate is not None:
+            return self._delegate.predict(X)
         if self.break_ties and len(self.classes_) > 2:
             return self.classes_[self._evaluate(X, _core.Output.soft_votes).argmax(axis=1)]
-        return self.classes_[self._evaluate(X, _core.Output.winner)[:, 0].astype(np.intp)]
+        voter = self._voter()
+        winners = self._evaluate(X, _core.Output.winner, voter)[:, 0].astype(np.intp)
+        return self.classes_[voter.classes][winners]
+
+    def _has_probabilities(self) -> bool:
+        return self.probability != "deprecated" and bool(self.probability)
+
+    @available_if(_has_probabilities)
+    def predict_proba(self, X: Any) -> NDArray[np.float64]:
+        """A column for each of `classes_`. It needs `probability=True`."""
+        check_is_fitted(self)
+        if self._delegate is not None:
+            return self._delegate.predict_proba(X)
+        if self._sharpness is None:
+            raise NotFittedError("this SVC was not fitted with probability=True.")
+        return calibration.probabilities(self.class_scores(X), self._sharpness)
+
+    @available_if(_has_probabilities)
+    def predict_log_proba(self, X: Any) -> NDArray[np.float64]:
+        return np.log(np.maximum(self.predict_proba(X), np.finfo(np.float64).tiny))
 
     def class_scores(self, X: Any) -> NDArray[np.float32]:
         """Per class, the value of its closest contest with another class."""
@@ -148,6 +208,43 @@ class SVC(ClassifierMixin, BaseEstimator):
         if self.kernel != "linear":
             raise AttributeError("coef_ is only available with a linear kernel.")
         return pair_sums(self.dual_coef_, self.n_support_, self.support_vectors_)
+
+    def save_libsvm(self, path: str | os.PathLike[str]) -> None:
+        """Write a model file for LIBSVM's `svm-predict`. The classes must be integers."""
+        check_is_fitted(self)
+        libsvm_file.check_kernel(self.kernel)
+        voter = self._voter()
+        kernel = {name: getattr(self, name) for name in ("kernel", "degree", "coef0")}
+        libsvm_file.write(
+            Path(path),
+            {**kernel, "gamma": self._gamma},
+            self.classes_[voter.classes],
+            fitted_attributes(voter, self.support_vectors_[voter.support_ids()]),
+        )
+
+    @classmethod
+    def load_libsvm(
+        cls,
+        path: str | os.PathLike[str],
+        n_features: int | None = None,
+        *,
+        zero_based: bool = False,
+    ) -> Self:
+        """The fitted model in a file of LIBSVM's `svm-train`.
+
+        A file does not say how wide the rows are; by default they end with its last feature.
+        `zero_based` is for a model of data whose features were numbered from 0.
+        """
+        parameters, labels, fitted = libsvm_file.read(Path(path), n_features, zero_based)
+        as_written = cls(**parameters)
+        as_written.__dict__.update(fitted, classes_=labels, _gamma=as_written.gamma)
+        classes, codes = np.unique(labels, return_inverse=True)
+        model = native_model(as_written, thread_count(None), codes=codes.tolist())
+        model = model.reordered(list(range(len(classes))))
+        support, svc = model.support_ids(), cls(**parameters)
+        svc.adopt(model, classes, support, as_written.support_vectors_[support], float(svc.gamma))
+        svc._vote_order = codes.tolist()
+        return svc
 
     def plan(self, pool: Features, seed: int, learned: State | None = None) -> FixedPlan:
         """This model inside a learner."""
@@ -164,6 +261,7 @@ class SVC(ClassifierMixin, BaseEstimator):
     ) -> Self:
         """Become the fitted form of one of the core's models."""
         self.__dict__.update(fitted_attributes(model, support_vectors))
+        self._delegate = self._sharpness = self._vote_order = None
         self.classes_ = classes
         self.support_ = support
         self.n_features_in_ = support_vectors.shape[1]
@@ -176,7 +274,7 @@ class SVC(ClassifierMixin, BaseEstimator):
 
     def __setstate__(self, state: dict[str, Any]) -> None:
         super().__setstate__(state)
-        if "support_vectors_" in state:
+        if "support_vectors_" in state and self._delegate is None:
             self._native = native_model(self, thread_count(self.n_threads))
 
     def __copy__(self) -> Self:
@@ -186,15 +284,43 @@ class SVC(ClassifierMixin, BaseEstimator):
 
     def __sklearn_tags__(self) -> Tags:
         tags = super().__sklearn_tags__()
-        tags.input_tags.sparse = True
+        tags.input_tags.pairwise = self.kernel == "precomputed"
+        tags.input_tags.sparse = self.kernel != "precomputed"
         return tags
 
-    def _evaluate(self, X: Any, output: _core.Output) -> NDArray[np.float32]:
+    @property
+    def _has_own_kernel(self) -> bool:
+        return callable(self.kernel) or self.kernel == "precomputed"
+
+    def _fit_in_scikit_learn(self, X: Any, y: ArrayLike, sample_weight: ArrayLike | None) -> Self:
+        from sklearn import svm
+
+        names = "C kernel tol class_weight max_iter decision_function_shape break_ties random_state"
+        delegate = svm.SVC(**{name: getattr(self, name) for name in names.split()})
+        if self._has_probabilities():
+            delegate.set_params(probability=True)
+        delegate.fit(X, y, sample_weight)
+        fitted = {name: value for name, value in vars(delegate).items() if name.endswith("_")}
+        self.__dict__.pop("_native", None)
+        self.__dict__.update(fitted, n_support_=delegate.n_support_, _delegate=delegate)
+        return self
+
+    def _voter(self) -> _core.Model:
+        return self._native.reordered(self._vote_order) if self._vote_order else self._native
+
+    def _evaluate(
+        self, X: Any, output: _core.Output, model: _core.Model | None = None
+    ) -> NDArray[np.float32]:
+        if self._delegate is not None:
+            raise ValueError("class scores need one of arpal's own kernels.")
         scanner = _core.Scanner(validated_rows(self, X))
-        return scanner.evaluate(self._native, output, 0, thread_count(self.n_threads))
+        return scanner.evaluate(model or self._native, output, 0, thread_count(self.n_threads))
 
     def _check_parameters(self) -> None:
-        check_number("C", self.C, above=0, at_most=1e20)
+        if math.inf != self.C:  # A hard margin.
+            check_number("C", self.C, above=0, at_most=_MAX_C)
+        if self.probability != "deprecated":  # scikit-learn's own default
+            check_flag("probability", self.probability)
         check_number("tol", self.tol, above=0)
         check_integer("max_iter", self.max_iter, -1, 2**62)
         check_choice("decision_function_shape", self.decision_function_shape, ("ovr", "ovo"))
@@ -231,7 +357,7 @@ class FixedPlan:
 
     def revise(self, labelled: Labelled) -> Setup:
         svc = self._svc
-        costs = svc.C * self._class_weights(labelled)[labelled.codes]
+        costs = min(svc.C, _MAX_C) * self._class_weights(labelled)[labelled.codes]
         return Setup(self.feedback.features, self._kernel, costs, svc.tol, max(0, svc.max_iter))
 
     def estimator(self, model: _core.Model, classes: NDArray[Any], labelled: Labelled) -> Any:
@@ -240,6 +366,8 @@ class FixedPlan:
         support, features = model.support_ids(), self.feedback.features
         svc.adopt(model, classes, support, features.take(support), self._gamma)
         svc.class_weight_ = self._class_weights(labelled)[model.classes]
+        if svc._has_probabilities():
+            svc._sharpness = calibration.svm_sharpness(self.revise(labelled), labelled)
         if isinstance(features, ScaledFeatures):
             from arpal.transformed import ReweightedSVC
 

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <span>
+#include <vector>
 
 #include "arpal/incremental_svm.hpp"
 
@@ -18,6 +19,7 @@ inline constexpr Index kLibsvmRows = 500;
 struct Fit {
   Model model;  ///< Its support_ids() are positions in the rows given.
   bool converged = true;
+  std::vector<Index> n_iterations;  ///< Per machine.
 };
 
 /// `classes` and `costs` hold one value per row, as in Labels.
