@@ -16,6 +16,7 @@ from arpal.availability import Availability
 from arpal.checks import Ids, check_ids
 from arpal.feedback import Feedback
 from arpal.ledger import Ledger
+from arpal.models import plan_of
 from arpal.plan import Labelled, Plan, State
 from arpal.pool import Pool
 from arpal.ranking import Ranker, Ranking
@@ -68,10 +69,15 @@ class Advisor:
         self._sharpness: float | None = None
         with self._timed("setup"):
             self._availability = Availability(pool.hashes)
-            self.plan: Plan = choices.model.plan(pool, choices.seed, learned)
+            self.plan: Plan = plan_of(choices.model, pool, choices.seed, learned)
             if state is not None:
                 self.plan.restore(state["plan"])
-            self._start(Trainer(self.plan.revise(self._labelled())))
+            self._start(Trainer.of(self.plan.revise(self._labelled())))
+            if self.strategy.needs_svm and not self.trainer.is_svm:
+                raise TypeError(
+                    f"strategy {self.strategy.name!r} needs an SVM, but the model is a "
+                    f"{type(choices.model).__name__}; use an SVC, or a strategy such as 'margin'."
+                )
             if state is not None:
                 self._restore(state)
 
@@ -87,7 +93,7 @@ class Advisor:
                 self.ranker.labels_revised()
             setup = self.plan.revise(labelled)
             if not self.trainer.fits(setup):
-                self._start(Trainer(setup))
+                self._start(Trainer.of(setup))
             self.trainer.update(labelled, setup)
             self._synced = labelled
         return labelled
@@ -153,7 +159,7 @@ class Advisor:
     def probabilities(self, X: Any) -> NDArray[np.float64]:
         """Calibrated. An SVC has none of its own, so it is cross-validated here."""
         estimator = self.estimator()
-        if hasattr(estimator, "predict_proba"):
+        if hasattr(estimator, "predict_proba") or not self.trainer.is_svm:
             return estimator.predict_proba(X)
         if self._sharpness is None:
             self._sharpness = calibration.svm_sharpness(self.trainer.setup, self.sync())

@@ -50,7 +50,7 @@ class ActiveLearner:
         The pool. It is never modified, and must not change while the learner lives. Arrays of
         float16, float32, float64 or uint8 and canonical CSR matrices are not copied. A DataFrame
         may hold categories, dates, text and missing cells; ids and a `label` column are left out.
-    model : arpal.AutoSVC or arpal.SVC, optional
+    model : arpal.AutoSVC, arpal.SVC or any scikit-learn classifier, optional
         By default an AutoSVC. Copied, not fitted in place; see `model_`.
     strategy : str or Strategy
         What is worth labelling: one of `arpal.strategies.names()`.

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Hashable, Sequence
+from collections.abc import Callable, Hashable, Sequence
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any, NamedTuple, Protocol, TypeAlias
 
@@ -39,6 +39,7 @@ class Setup:
     costs: NDArray[np.float64]  # per labelled row: C times its weights
     tol: float = 1e-3
     max_iter: int = 0  # 0 for LIBSVM's limit
+    trainer: Callable[[Setup, float], Any] | None = None  # for a model that is not the core's SVM
 
 
 class Plan(Protocol):

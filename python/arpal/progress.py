@@ -57,7 +57,7 @@ class RunProgress:
     def smallest_margin(self) -> float | None:
         self.advisor.sync()
         model, features = self.advisor.trainer.model, self.advisor.trainer.features
-        if len(model.classes) < 2:
+        if not self.advisor.trainer.is_svm or len(model.classes) < 2:
             return None
         unlabelled = np.ones(features.n_rows, dtype=bool)
         unlabelled[self._ledger.unavailable()] = False

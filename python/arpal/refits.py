@@ -21,7 +21,7 @@ class Refits:
 
     def __init__(self, trainer: Trainer) -> None:
         self._setup, self._labelled = trainer.setup, trainer.labelled
-        self._trainer = Trainer(trainer.setup, share=0.1)
+        self._trainer = Trainer.of(trainer.setup, share=0.1)
         self._trainer.restore(trainer.state())
 
     def on(self, positions: NDArray[np.intp]) -> _core.Model:

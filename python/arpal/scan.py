@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from abc import ABC, abstractmethod
 from typing import NamedTuple
 
 import numpy as np
@@ -31,6 +32,23 @@ class Score(NamedTuple):
 MARGIN = Score()
 
 
+class SelfScoring(ABC):
+    """A model that the core cannot evaluate. It is handed the rows of each `RowScanner` call."""
+
+    @abstractmethod
+    def top(
+        self, features: Features, ids: Ids | None, score: Score, size: int, eligible: Mask
+    ) -> Ids: ...
+
+    @abstractmethod
+    def scores(self, features: Features, ids: Ids | None, score: Score) -> NDArray[np.float32]: ...
+
+    @abstractmethod
+    def evaluate(
+        self, features: Features, ids: Ids | None, output: _core.Output
+    ) -> NDArray[np.float32]: ...
+
+
 class RowScanner:
     """Scores the rows `ids`, or the whole pool. Its cache takes up to `share` of spare memory."""
 
@@ -49,6 +67,8 @@ class RowScanner:
 
     def top(self, model: _core.Model, score: Score, size: int, eligible: Mask) -> Ids:
         """The `size` best rows that `eligible`, a mask over the pool, allows; best first."""
+        if isinstance(model, SelfScoring):
+            return model.top(self._features, self._ids, score, size, eligible)
         if self._is_streamed:
             return self._streamed_top(model, score, size, eligible)
         positions, _ = self._native().top(
@@ -58,14 +78,18 @@ class RowScanner:
 
     def top_set(self, model: _core.Model, score: Score, size: int, eligible: Mask) -> Ids:
         """The rows of `top` in their order in the pool, which is cheaper."""
-        if self._is_streamed or self._ids is not None:
+        if self._is_streamed or self._ids is not None or isinstance(model, SelfScoring):
             return np.sort(self.top(model, score, size, eligible))
         return self._native().top_set(model, score.native(), size, eligible, *self._limits())
 
     def scores(self, model: _core.Model, score: Score = MARGIN) -> NDArray[np.float32]:
+        if isinstance(model, SelfScoring):
+            return model.scores(self._features, self._ids, score)
         return self._native().scores(model, score.native(), *self._limits())
 
     def evaluate(self, model: _core.Model, output: _core.Output) -> NDArray[np.float32]:
+        if isinstance(model, SelfScoring):
+            return model.evaluate(self._features, self._ids, output)
         return self._native().evaluate(model, output, *self._limits())
 
     @property

@@ -26,7 +26,7 @@ class Progress(Protocol):
         """None while there are no labels."""
 
     def smallest_margin(self) -> float | None:
-        """The least u(x) of all unlabelled rows; None until two classes are known."""
+        """The least u(x) of all unlabelled rows; None without an SVM of two classes."""
 
     def recent_predictions(self, n_models: int, gap: int) -> list[NDArray[Any]]:
         """Predictions on one fixed sample of the pool by up to `n_models` models, oldest first.
@@ -121,7 +121,7 @@ class MarginExhaustion(StoppingRule):
     def _judge(self, progress: Progress) -> tuple[bool, str]:
         smallest = progress.smallest_margin()
         if smallest is None:
-            return False, "fewer than two classes are known"
+            return False, "there is no margin without an SVM that knows two classes"
         if smallest < 1 - 1e-3:
             return (
                 False,

@@ -16,6 +16,8 @@ class Trainer:
     """Solves the problems of one feature matrix and kernel. `share` of memory may hold kernel
     values among the labelled rows."""
 
+    is_svm = True
+
     def __init__(self, setup: Setup, share: float = 0.3) -> None:
         self.setup = setup
         self.features = setup.features
@@ -28,6 +30,11 @@ class Trainer:
         self._svm = _core.IncrementalSvm(self.space, options)
         self._model: _core.Model | None = None
         self._n_rows_held = 0
+
+    @staticmethod
+    def of(setup: Setup, share: float = 0.3) -> Trainer:
+        """The trainer that `setup` asks for."""
+        return (setup.trainer or Trainer)(setup, share)
 
     def fits(self, setup: Setup) -> bool:
         """Whether `setup` can be solved from here, or needs a trainer of its own."""
@@ -56,6 +63,10 @@ class Trainer:
     def solver(self) -> _core.IncrementalSvm:
         """For calls that leave it as it is."""
         return self._svm
+
+    def projector(self, model: _core.Model) -> Any:
+        """What gives the `inner_product` of `model` with later ones."""
+        return _core.ModelProjector(model)
 
     def state(self) -> State:
         saved = self._svm.state()

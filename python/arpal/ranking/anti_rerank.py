@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 
@@ -25,9 +26,7 @@ class _Kept:
     is_whole: bool  # it held every eligible row, so a short rest is all there is
     model: _core.Model
     squared_norm: float
-
-    def __post_init__(self) -> None:
-        self.projector = _core.ModelProjector(self.model)
+    projector: Any = None
 
 
 class AntiRerank:
@@ -61,6 +60,7 @@ class AntiRerank:
             return False
         if sigma is None:
             return True
+        kept.projector = kept.projector or trainer.projector(kept.model)
         product = kept.projector.inner_product(trainer.model, trainer.features.resources.n_threads)
         return _core.cosine(product, kept.squared_norm, trainer.squared_norm) >= sigma
 

@@ -47,7 +47,7 @@ class Layers:
         self._top = trainer
         self._n_layers = n_layers
         self._trainers = [
-            Trainer(replace(trainer.setup, features=features), share=0.3 / n_layers)
+            Trainer.of(replace(trainer.setup, features=features), share=0.3 / n_layers)
             for features in _projections(trainer.features, variance_shares(n_layers)[:-1])
         ]
         self._bottom = RowScanner(self._trainers[0].features, share=cache_share)
@@ -58,7 +58,10 @@ class Layers:
         ids = None
         for trainer, size in zip(self._trainers, sizes, strict=True):
             trainer.update(self._top.labelled, replace(self._top.setup, features=trainer.features))
-            scanner = self._bottom if ids is None else RowScanner(trainer.features, ids)
+            if len(trainer.model.classes) < 2:  # A classifier that refuses projected rows.
+                continue
+            is_bottom = trainer is self._trainers[0]
+            scanner = self._bottom if is_bottom else RowScanner(trainer.features, ids)
             ids = scanner.top_set(trainer.model, request.score, size, request.eligible)
         return RowScanner(self._top.features, ids).top(
             self._top.model, request.score, sizes[-1], request.eligible

@@ -33,6 +33,8 @@ class Strategy(ABC):
     name: ClassVar[str] = "custom"
     #: Whether it seeks rows of one class, rather than rows that teach the model.
     hunts: ClassVar[bool] = False
+    #: Whether it reads or refits the SVM, which other classifiers lack.
+    needs_svm = False
 
     @abstractmethod
     def select(self, round: Round, n: int) -> Ids:

@@ -28,6 +28,7 @@ class Committee(Shortlisted):
     """
 
     name = "committee"
+    needs_svm = True
     size: int = 1000
     n_members: int = 16
 
@@ -75,6 +76,7 @@ class CommitteeEM(Scored):
     """
 
     name = "committee_em"
+    needs_svm = True
     size: int = 1000
     n_members: int = 3
     sample: int = 500

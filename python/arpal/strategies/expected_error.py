@@ -26,6 +26,7 @@ class ExpectedError(Scored):
     (Roy and McCallum 2001). Each row's top two labels are tried."""
 
     name = "expected_error"
+    needs_svm = True
     size: int = 30
     sample: int = 500
 

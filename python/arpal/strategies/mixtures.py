@@ -39,6 +39,7 @@ class Hybrid(Strategy):
         else:
             self.members = pairs = _checked_members(pairs)
         self._strategies = [strategies.get(member) for member, _ in pairs]
+        self.needs_svm = any(member.needs_svm for member in self._strategies)
         self._weights = np.array([weight for _, weight in pairs], dtype=np.float64)
         self._credits = np.zeros(len(pairs))
 
@@ -112,6 +113,7 @@ class Comb(Shortlisted):
             raise ValueError(f"experts must be a list of strategies, got {self.experts!r}.")
         self.experts = tuple(self.experts)
         self._experts: list[Any] = [strategies.get(expert) for expert in self.experts]
+        self.needs_svm = any(expert.needs_svm for expert in self._experts)
         for expert in self._experts:
             if not hasattr(expert, "utility"):
                 raise ValueError(f"{expert.name!r} gives rows no utility, so it is no expert.")

@@ -23,6 +23,7 @@ class Retin(Strategy):
     """
 
     name = "retin"
+    needs_svm = True
     step: int = 2
     sample: int = 100_000
 

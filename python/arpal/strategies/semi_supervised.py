@@ -27,6 +27,7 @@ class Transductive(Scored):
     """
 
     name = "transductive"
+    needs_svm = True
     size: int = 2000
     sample: int = 500
     target_share: float | None = None

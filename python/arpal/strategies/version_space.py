@@ -29,6 +29,7 @@ class MaxMinMargin(Scored):
     """The rows whose worse label leaves the widest margin (after Tong and Koller 2001)."""
 
     name = "max_min_margin"
+    needs_svm = True
     size: int = 50
 
     def utility(self, round: Round, ids: Ids) -> Floats:
@@ -40,6 +41,7 @@ class RatioMargin(Scored):
     """The rows whose two labels leave the most similar margins (after Tong and Koller 2001)."""
 
     name = "ratio_margin"
+    needs_svm = True
     size: int = 50
 
     def utility(self, round: Round, ids: Ids) -> Floats:
@@ -52,6 +54,7 @@ class MeanVersionSpace(Scored):
     """The rows expected to leave the smallest share of the version space (after He et al. 2004)."""
 
     name = "mean_version_space"
+    needs_svm = True
     size: int = 50
 
     def utility(self, round: Round, ids: Ids) -> Floats:
@@ -65,6 +68,7 @@ class DisagreementRegion(Shortlisted):
     (after Cohn, Atlas and Ladner 1994)."""
 
     name = "disagreement_region"
+    needs_svm = True
     size: int = 200
 
     def pick(self, round: Round, ids: Ids, n: int) -> Ids:

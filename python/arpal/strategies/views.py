@@ -29,6 +29,7 @@ class CoSVM(Shortlisted):
     """
 
     name = "co_svm"
+    needs_svm = True
     size: int = 2000
     views: Sequence[Sequence[int]] | None = None
 

@@ -1,0 +1,1 @@
+"""Query strategies that run inside other libraries' loops."""
