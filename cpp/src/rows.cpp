@@ -93,7 +93,7 @@ void Rows::read(Index row, double* out) const {
 }
 
 void Rows::read(Index row, const double* origin, double scale, float* out) const {
-  if (is_sparse()) {
+  if (is_sparse() || weights_) {
     std::vector<double> cells(n_features_);
     read(row, cells.data());
     dense(cells.data(), Dtype::float64, 1, n_features_).read(0, origin, scale, out);
