@@ -127,7 +127,7 @@ def test_stopping_mistakes_and_simulation():
         learner.teach(ids, y[ids])
     assert 31 < learner.stats.n_labelled < 300
     results = arpal.simulate(rows, y, model=LogisticRegression(), budget=30, seeds=[0])
-    assert max(row["score"] for row in results) > 0.95
+    assert max(row["metric"] for row in results) > 0.95
 
 
 @pytest.mark.parametrize(

@@ -52,7 +52,8 @@ class ClusterIndex:
     def top(self, request: Request, size: int) -> Ids | None:
         """The `size` best rows, or None where a scan of the pool does better."""
         trainer, score = self._trainer, request.score
-        if self._is_exact and not (score.kind in _SLOPES and _has_distances(trainer.space.kernel)):
+        has_bound = trainer.is_svm and _has_distances(trainer.space.kernel)
+        if self._is_exact and not (has_bound and score.kind in _SLOPES):
             return None
         scores = self._centres.scores(trainer.model, score)
         order = np.argsort(scores, kind="stable")
