@@ -1,8 +1,9 @@
 """MNIST grown by small shifts and rotations into a uint8 memmap."""
 
 import numpy as np
-from common import Data
 from scipy import sparse
+
+from common import Data
 
 N_ORIGINALS, CHUNK = 50_000, 2000
 

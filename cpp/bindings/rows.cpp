@@ -93,6 +93,11 @@ void bind_rows(py::module_& module) {
       .def("__len__", [](const OwnedRows& self) { return self.rows.n_samples(); });
 
   py::class_<Profile>(module, "Profile")
+      .def(py::init([](const Array<double>& mean, const Array<double>& variance,
+                       double max_squared_norm, Index longest_row) {
+        if (mean.size() != variance.size()) throw py::value_error("need one variance per mean");
+        return Profile{false, vector_of(mean), vector_of(variance), max_squared_norm, longest_row};
+      }))
       .def_readonly("sparse", &Profile::sparse)
       .def_readonly("max_squared_norm", &Profile::max_squared_norm)
       .def_readonly("longest_row", &Profile::longest_row)

@@ -133,7 +133,10 @@ Longest profile_dense(const Rows& rows, std::span<std::uint64_t> hashes, int n_t
 std::vector<double> Profile::origin() const {
   std::vector<double> far_means(mean.size());
   for (std::size_t column = 0; column < mean.size(); ++column) {
-    if (mean[column] * mean[column] > 4 * variance[column]) far_means[column] = mean[column];
+    if (mean[column] * mean[column] <= 4 * variance[column]) continue;
+    // Rounded well within the spread, so that it does not depend on the order of summation.
+    const double step = std::exp2(std::logb(std::sqrt(variance[column])) - 4);
+    far_means[column] = step > 0 ? std::round(mean[column] / step) * step : mean[column];
   }
   return far_means;
 }

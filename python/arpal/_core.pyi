@@ -30,6 +30,9 @@ class Profile:
     longest_row: int
     mean: NDArray[np.float64]
     variance: NDArray[np.float64]
+    def __init__(
+        self, mean: ArrayLike, variance: ArrayLike, max_squared_norm: float, longest_row: int, /
+    ) -> None: ...
 
 def profile(
     rows: Rows, with_hashes: bool, n_threads: int, /

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import time
-from collections.abc import Hashable, Iterator
+from collections.abc import Callable, Hashable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
 from typing import Any
@@ -58,6 +58,8 @@ class Advisor:
         seeks_target = choices.strategy == "auto" and choices.target_class is not None
         self.strategy = strategies.get("most_relevant" if seeks_target else choices.strategy)
         self.cold_start = strategies.get_cold_start(choices.cold_start)
+        if pool.is_remote and choices.ranking.index:
+            raise ValueError("a cluster index needs the rows on this machine; X is a Dask array.")
         self.strategy.check(pool)
         self.cold_start.check(pool)
         self.stream = Stream()
@@ -156,14 +158,15 @@ class Advisor:
             self._estimator = self.plan.estimator(*self.sorted_model(), labelled)
         return self._estimator
 
-    def probabilities(self, X: Any) -> NDArray[np.float64]:
-        """Calibrated. An SVC has none of its own, so it is cross-validated here."""
+    def probabilities(self) -> Callable[[Any], NDArray[np.float64]]:
+        """What gives rows' calibrated probabilities. An SVC has none, so it is cross-validated."""
         estimator = self.estimator()
         if hasattr(estimator, "predict_proba") or not self.trainer.is_svm:
-            return estimator.predict_proba(X)
+            return estimator.predict_proba
         if self._sharpness is None:
             self._sharpness = calibration.svm_sharpness(self.trainer.setup, self.sync())
-        return calibration.probabilities(estimator.class_scores(X), self._sharpness)
+        sharpness = self._sharpness
+        return lambda X: calibration.probabilities(estimator.class_scores(X), sharpness)
 
     def state(self) -> State:
         """All that changes from round to round; `plan.learned()` is the rest."""

@@ -3,16 +3,18 @@
 from __future__ import annotations
 
 from dataclasses import dataclass
+from functools import partial
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 from scipy import sparse
 
 from arpal import _core
+from arpal.blocks import BlockFunction, T
 from arpal.checks import Ids
 from arpal.matrices import Matrix, rows_of
 from arpal.plan import Labelled, State
-from arpal.pool import Features
+from arpal.pool import Features, MappedFeatures, after_transform
 
 _BOOST = 10.0
 _MAX_SPARSE_SHARE = 0.1
@@ -35,10 +37,15 @@ class ScaledFeatures(Features):
 
     def __init__(self, pool: Features, scaling: Scaling) -> None:
         assert pool.matrix is not None
+        self._pool = pool
         self.matrix, self.resources, self.scaling = pool.matrix, pool.resources, scaling
         self.n_rows, self.row_bytes = pool.n_rows, pool.row_bytes
         self._rows = rows_of(pool.matrix).scaled(scaling.weights)
         self.profile, _ = _core.profile(self._rows, False, self.resources.n_threads)
+
+    @property
+    def source(self) -> Features:
+        return self._pool
 
     def transform(self, X: Matrix) -> Matrix:
         return self.scaling(X)
@@ -46,8 +53,9 @@ class ScaledFeatures(Features):
     def take(self, ids: Ids) -> Matrix:
         return self.scaling(super().take(ids))
 
-    def slice(self, first: int, end: int) -> Matrix:
-        return self.scaling(super().slice(first, end))
+    def map_blocks(self, function: BlockFunction[T], doing: str, width: int = 0) -> list[T]:
+        after = partial(after_transform, self.scaling, function)
+        return super().map_blocks(after, doing, max(width, 2 * self.row_bytes))
 
 
 class Feedback:
@@ -73,9 +81,8 @@ class Feedback:
         if (confirmed := _confirmed(answers)) != _confirmed(self._answers):
             weights = np.ones(len(self._pool.profile.mean))
             weights[confirmed] = _BOOST
-            self.features = (
-                ScaledFeatures(self._pool, Scaling(weights)) if confirmed else self._pool
-            )
+            scaled = MappedFeatures if self._pool.is_remote else ScaledFeatures
+            self.features = scaled(self._pool, Scaling(weights)) if confirmed else self._pool
         self._answers = answers
 
     def state(self) -> State:

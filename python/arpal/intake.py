@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
 
-from arpal.matrices import Matrix, as_matrix, column_names
+from arpal.matrices import Matrix, as_matrix, as_pool_matrix, column_names
 from arpal.plan import State
 
 if TYPE_CHECKING:
@@ -37,7 +37,7 @@ class Intake:
     def fit(cls, X: Any) -> tuple[Intake, Matrix]:
         if not is_frame(X) or _is_ready(X):
             names = column_names(X)
-            return cls(None if names is None else names.tolist()), as_matrix(_values(X))
+            return cls(None if names is None else names.tolist()), as_pool_matrix(_values(X))
         from arpal.tables.features import TableFeatures
         from arpal.tables.roles import FEATURE_KINDS, Choices, assign_roles
         from arpal.tables.table import from_frame
@@ -65,7 +65,7 @@ class Intake:
             if missing := set(self.names) - set(names):
                 raise ValueError(f"{name} lacks the pool's columns {sorted(missing)}.")
             X = X[self.names]
-        return as_matrix(_values(X), name)
+        return as_pool_matrix(_values(X), name)
 
     def estimator(self, of_matrices: Any) -> Any:
         """An estimator of the rows as the user has them."""

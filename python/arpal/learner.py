@@ -13,11 +13,13 @@ from numpy.typing import ArrayLike, NDArray
 
 from arpal.advisor import Advisor, Choices
 from arpal.audit import AuditReport
+from arpal.blocks import rowwise
 from arpal.checks import Ids, check_ids, check_integer, check_number
 from arpal.feedback import checked_answers
 from arpal.gibbs import GibbsBound, gibbs_bound
 from arpal.intake import Intake
 from arpal.ledger import Answer
+from arpal.matrices import is_dask
 from arpal.models import checked_model
 from arpal.ranking import Ranking
 from arpal.refits import Mistake, likely_mistakes
@@ -46,7 +48,7 @@ class ActiveLearner:
 
     Parameters
     ----------
-    X : array, memmap, sparse matrix or DataFrame of shape (n_samples, n_features)
+    X : array, memmap, sparse matrix, DataFrame or Dask array of shape (n_samples, n_features)
         The pool. It is never modified, and must not change while the learner lives. Arrays of
         float16, float32, float64 or uint8 and canonical CSR matrices are not copied. A DataFrame
         may hold categories, dates, text and missing cells; ids and a `label` column are left out.
@@ -184,7 +186,8 @@ class ActiveLearner:
         at a time. To learn from them, `extend` the pool with the selected rows and `teach` those.
         """
         rate = check_number("rate", rate, at_least=0, at_most=1)
-        return self._session.select(self._session.intake.matrix(X_arriving, "X_arriving"), rate)
+        rows = self._session.intake.matrix(X_arriving, "X_arriving")
+        return self._session.select(np.asarray(rows) if is_dask(rows) else rows, rate)
 
     def query_features(self, n: int = 10) -> Ids:
         """Up to `n` columns of `X` to ask about: the unanswered ones that best tell the labels
@@ -302,7 +305,8 @@ class ActiveLearner:
     def predict_proba(self, X: Any = None) -> NDArray[np.float64]:
         """Calibrated probabilities of `model_.classes_`, for each row of `X` or of the pool."""
         with self._session.reading():
-            return self._advisor.probabilities(self._matrix(X))
+            function = self._advisor.probabilities()
+        return rowwise(function, self._matrix(X), "Predicting")
 
     @property
     def _advisor(self) -> Advisor:
@@ -314,7 +318,7 @@ class ActiveLearner:
     def _apply(self, method: str, X: Any) -> NDArray[Any]:
         with self._session.reading():
             estimator = self._advisor.estimator()
-        return getattr(estimator, method)(self._matrix(X))
+        return rowwise(getattr(estimator, method), self._matrix(X), "Predicting")
 
     def _matrix(self, X: Any) -> Any:
         return self._advisor.pool.matrix if X is None else self._session.intake.matrix(X)

@@ -37,6 +37,15 @@ def as_matrix(X: Any, name: str = "X") -> Matrix:
     return _as_csr(matrix, name)
 
 
+def is_dask(X: Any) -> bool:
+    return hasattr(X, "__dask_graph__") and hasattr(X, "chunks")
+
+
+def as_pool_matrix(X: Any, name: str = "X") -> Matrix:
+    """As `as_matrix`, except that a Dask array is left where it is."""
+    return X if is_dask(X) else as_matrix(X, name)
+
+
 def rows_of(matrix: Matrix) -> _core.Rows:
     """The core's view of what `as_matrix` returned."""
     if isinstance(matrix, np.ndarray):

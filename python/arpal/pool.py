@@ -2,25 +2,33 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
+from functools import partial
+from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 from scipy import sparse
 
 from arpal import _core
+from arpal.blocks import BlockFunction, T, map_blocks
 from arpal.checks import Ids
-from arpal.matrices import Matrix, rows_of
+from arpal.matrices import Matrix, is_dask, rows_of
+from arpal.profiling import profile_in_blocks
 from arpal.resources import Resources
+from arpal.row_memo import RowMemo
 
 Transform = Callable[[Matrix], Matrix]
 
 _PROFILE_ROWS = 4096
+_MEMO_ROWS = 250_000
+_MAX_BLOCK_BYTES = 128 << 20
 # Hashes, copies, flags and one round's scores.
 _BYTES_PER_ROW = 24
 
 
 class Features:
-    """One row of features per pool row. `matrix` holds them all, or is None if they do not fit."""
+    """One row of features per pool row. `matrix` holds them all, or is None."""
 
     matrix: Matrix | None
     profile: _core.Profile
@@ -28,7 +36,22 @@ class Features:
     n_rows: int
     #: What one row takes in single precision, on average.
     row_bytes: int
+    #: The rows are on other machines, and should be brought here only a few at a time.
+    is_remote = False
     _rows: _core.Rows
+
+    @property
+    def source(self) -> Features:
+        """The pool that these features are made from."""
+        return self
+
+    @property
+    def whole(self) -> _core.Rows | None:
+        """All rows, if the core can read them here."""
+        return None if self.matrix is None or self.is_remote else self._rows
+
+    def hold(self) -> None:
+        """Every row is about to be read, and will be again: make `whole` if it fits."""
 
     def transform(self, X: Matrix) -> Matrix:
         """The features of new raw rows."""
@@ -40,15 +63,19 @@ class Features:
         return self.matrix[ids]
 
     def rows(self, ids: Ids) -> _core.Rows:
-        return rows_of(self.take(ids)) if self.matrix is None else self._rows.select(ids)
+        return rows_of(self.take(ids)) if self.whole is None else self._rows.select(ids)
 
-    def blocks(self) -> Iterator[tuple[int, _core.Rows]]:
-        """All rows, as runs with the id of their first row."""
-        yield 0, self._rows
+    def map_blocks(self, function: BlockFunction[T], doing: str, width: int = 0) -> list[T]:
+        """`function(first id, features)` for each run of rows, wherever the rows are.
 
-    def slice(self, first: int, end: int) -> Matrix:
-        assert self.matrix is not None
-        return self.matrix[first:end]
+        `width` is how many bytes it needs per row.
+        """
+        return map_blocks(function, self.matrix, self.block_rows(width), doing)
+
+    def block_rows(self, width: int = 0) -> int:
+        """How many rows to have in hand at a time."""
+        block_bytes = min(self.resources.memory_bytes // 30, _MAX_BLOCK_BYTES)
+        return max(256, block_bytes // max(self.row_bytes, width))
 
     def spread_ids(self, size: int) -> Ids:
         """Up to `size` rows, ascending, that stand for the pool however it is sorted."""
@@ -62,23 +89,34 @@ class Pool(Features):
     matrix: Matrix
 
     def __init__(self, matrix: Matrix, resources: Resources) -> None:
-        if matrix.shape[0] == 0:
-            raise ValueError("X has no rows.")
         self.matrix = matrix
-        self.resources = resources
-        self.n_rows = matrix.shape[0]
-        self.row_bytes = _row_bytes(matrix)
         self._rows = rows_of(matrix)
-        self.profile, self.hashes = _core.profile(self._rows, True, resources.n_threads)
-        resources.claim(self, _BYTES_PER_ROW * self.n_rows + 64 * matrix.shape[1])
+        self._adopt(*profile_in_blocks(matrix, resources.n_threads), resources)
+        self.row_bytes = row_bytes(matrix)
+
+    @staticmethod
+    def of(matrix: Any, resources: Resources) -> Pool:
+        """For a Dask array too."""
+        if not is_dask(matrix):
+            return Pool(matrix, resources)
+        from arpal.dask_pool import DaskPool
+
+        return DaskPool(matrix, resources)
+
+    def _adopt(
+        self, profile: _core.Profile, hashes: NDArray[np.uint64], resources: Resources
+    ) -> None:
+        self.profile, self.hashes, self.resources = profile, hashes, resources
+        self.n_rows = len(hashes)
+        resources.claim(self, _BYTES_PER_ROW * self.n_rows + 64 * self.matrix.shape[1])
 
 
 class MappedFeatures(Features):
-    """`transform` of a pool: stored if it fits in memory, and otherwise computed block by block.
+    """`transform` of a pool. Rows are computed when first read, and kept as memory allows.
 
     For picks not to depend on memory, a row's result must not depend on the rows beside it.
-    `matrix` is the result for the whole pool, if the caller has it already. Features of which
-    only a few rows are ever read need not be `stored`.
+    `matrix` is the result for the whole pool, if the caller has it already. Features that are
+    cheap to compute, and of which only a few rows are ever read, need not be `stored`.
     """
 
     def __init__(
@@ -92,51 +130,76 @@ class MappedFeatures(Features):
         self._transform = transform
         self.resources = pool.resources
         self.n_rows = pool.n_rows
-        sample_ids = pool.spread_ids(_PROFILE_ROWS)
-        sample = transform(pool.take(sample_ids)) if matrix is None else matrix[sample_ids]
+        sample = self._in_runs(pool.spread_ids(_PROFILE_ROWS), matrix)
         self.profile, _ = _core.profile(rows_of(sample), False, self.resources.n_threads)
-        self.row_bytes = _row_bytes(sample)
-        if matrix is None and len(sample_ids) == self.n_rows:
-            matrix = sample
-        self.matrix = None
-        fits = self.n_rows * self.row_bytes <= self.resources.spare_bytes // 2
-        if matrix is not None or (stored and fits):
-            self.resources.claim(self, self.n_rows * self.row_bytes)
-            self.matrix = self._whole(sample) if matrix is None else matrix
-            self._rows = rows_of(self.matrix)
+        self.row_bytes = row_bytes(sample)
+        self.matrix, self._memo, self._will_fit = None, None, False
+        if matrix is not None or sample.shape[0] == self.n_rows:
+            self._keep(sample if matrix is None else matrix)
+        elif stored:
+            room = self.resources.spare_bytes // (self.row_bytes + 8)
+            self._will_fit = self.n_rows <= room // 2 and not pool.is_remote
+            capacity = self.n_rows if self._will_fit else min(room // 16, _MEMO_ROWS)
+            if capacity and isinstance(sample, np.ndarray):
+                self.resources.claim(self, capacity * (self.row_bytes + 8))
+                self._memo = RowMemo(capacity, sample)
+        self.is_remote = pool.is_remote and self.matrix is None
+
+    @property
+    def source(self) -> Features:
+        return self._pool.source
+
+    def hold(self) -> None:
+        if self.matrix is not None:
+            return
+        self._pool.hold()
+        if not self._will_fit:
+            return
+        doing = "Computing features"
+        if self._memo is None:
+            self._keep(sparse.vstack(self.map_blocks(lambda _, rows: rows, doing), format="csr"))
+        else:
+            whole = self._memo.rows
+            self.map_blocks(lambda at, rows: np.copyto(whole[at : at + len(rows)], rows), doing)
+            self._keep(whole)
 
     def transform(self, X: Matrix) -> Matrix:
         return self._transform(self._pool.transform(X))
 
     def take(self, ids: Ids) -> Matrix:
-        return self._transform(self._pool.take(ids)) if self.matrix is None else self.matrix[ids]
+        if self.matrix is None and self._memo is not None:
+            return self._memo.take(ids, self._in_runs)
+        return self._in_runs(ids, self.matrix)
 
-    def slice(self, first: int, end: int) -> Matrix:
-        if self.matrix is None:
-            return self._transform(self._pool.slice(first, end))
-        return self.matrix[first:end]
+    def map_blocks(self, function: BlockFunction[T], doing: str, width: int = 0) -> list[T]:
+        if self.matrix is not None:
+            return super().map_blocks(function, doing, width)
+        after = partial(after_transform, self._transform, function)
+        return self._pool.map_blocks(after, doing, max(width, self.row_bytes))
 
-    def blocks(self) -> Iterator[tuple[int, _core.Rows]]:
-        if self.matrix is None:
-            return ((first, rows_of(block)) for first, block in self._computed_blocks())
-        return super().blocks()
+    def _keep(self, matrix: Matrix) -> None:
+        self.resources.claim(self, self.n_rows * self.row_bytes)
+        self._rows = rows_of(matrix)
+        self.matrix, self._memo = matrix, None
 
-    def _computed_blocks(self) -> Iterator[tuple[int, Matrix]]:
-        block_bytes = min(self.resources.memory_bytes // 20, 128 << 20)
-        size = max(256, block_bytes // max(self.row_bytes, self._pool.row_bytes))
-        for first in range(0, self.n_rows, size):
-            yield first, self.slice(first, first + size)
-
-    def _whole(self, sample: Matrix) -> Matrix:
-        if not isinstance(sample, np.ndarray):
-            return sparse.vstack([block for _, block in self._computed_blocks()], format="csr")
-        whole = np.empty((self.n_rows, sample.shape[1]), sample.dtype)
-        for first, block in self._computed_blocks():
-            whole[first : first + len(block)] = block
-        return whole
+    def _in_runs(self, ids: Ids, matrix: Matrix | None = None) -> Matrix:
+        """The pool's rows can be far wider than these, so only a block of them is held at once."""
+        if matrix is not None:
+            return matrix[ids]
+        runs = np.array_split(ids, len(ids) // self._pool.block_rows() + 1)
+        parts = [self._transform(self._pool.take(run)) for run in runs]
+        if len(parts) == 1:
+            return parts[0]
+        return sparse.vstack(parts, format="csr") if sparse.issparse(parts[0]) else np.vstack(parts)
 
 
-def _row_bytes(matrix: Matrix) -> int:
+def after_transform(
+    transform: Transform, function: BlockFunction[T], first: int, block: Matrix
+) -> T:
+    return function(first, transform(block))
+
+
+def row_bytes(matrix: Matrix) -> int:
     if isinstance(matrix, np.ndarray):
         return 4 * matrix.shape[1]
     return 8 + 8 * matrix.nnz // matrix.shape[0]

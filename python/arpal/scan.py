@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from abc import ABC, abstractmethod
+from dataclasses import dataclass, replace
 from typing import NamedTuple
 
 import numpy as np
@@ -10,7 +11,9 @@ from numpy.typing import NDArray
 
 from arpal import _core
 from arpal.checks import Ids
+from arpal.matrices import Matrix, rows_of
 from arpal.pool import Features
+from arpal.portable import PortableModel
 
 Mask = NDArray[np.bool_]
 
@@ -24,6 +27,10 @@ class Score(NamedTuple):
 
     kind: str = "margin"
     target: int = 0
+
+    @property
+    def is_hunt(self) -> bool:
+        return self.kind.endswith("relevance")
 
     def native(self) -> _core.Score:
         return _core.Score(getattr(_core.ScoreKind, self.kind), self.target)
@@ -42,6 +49,9 @@ class SelfScoring(ABC):
 
     @abstractmethod
     def scores(self, features: Features, ids: Ids | None, score: Score) -> NDArray[np.float32]: ...
+
+    @abstractmethod
+    def row_scores(self, rows: Matrix, score: Score) -> NDArray[np.float64]: ...
 
     @abstractmethod
     def evaluate(
@@ -67,7 +77,8 @@ class RowScanner:
 
     def top(self, model: _core.Model, score: Score, size: int, eligible: Mask) -> Ids:
         """The `size` best rows that `eligible`, a mask over the pool, allows; best first."""
-        if isinstance(model, SelfScoring):
+        self._hold()
+        if isinstance(model, SelfScoring) and not (self._is_streamed and self._features.is_remote):
             return model.top(self._features, self._ids, score, size, eligible)
         if self._is_streamed:
             return self._streamed_top(model, score, size, eligible)
@@ -78,6 +89,7 @@ class RowScanner:
 
     def top_set(self, model: _core.Model, score: Score, size: int, eligible: Mask) -> Ids:
         """The rows of `top` in their order in the pool, which is cheaper."""
+        self._hold()
         if self._is_streamed or self._ids is not None or isinstance(model, SelfScoring):
             return np.sort(self.top(model, score, size, eligible))
         return self._native().top_set(model, score.native(), size, eligible, *self._limits())
@@ -92,19 +104,21 @@ class RowScanner:
             return model.evaluate(self._features, self._ids, output)
         return self._native().evaluate(model, output, *self._limits())
 
+    def _hold(self) -> None:
+        if self._ids is None:
+            self._features.hold()
+
     @property
     def _is_streamed(self) -> bool:
-        return self._ids is None and self._features.matrix is None
+        return self._ids is None and self._features.whole is None
 
     def _own(self, eligible: Mask) -> Mask:
         return eligible if self._ids is None else eligible[self._ids]
 
     def _native(self) -> _core.Scanner:
         if self._scanner is None:
-            if self._ids is None:
-                ((_, rows),) = self._features.blocks()
-            else:
-                rows = self._features.rows(self._ids)
+            rows = self._features.whole if self._ids is None else self._features.rows(self._ids)
+            assert rows is not None
             self._scanner = _core.Scanner(rows)
         return self._scanner
 
@@ -113,13 +127,33 @@ class RowScanner:
         return resources.allowance(self, self._share) if self._share else 0, resources.n_threads
 
     def _streamed_top(self, model: _core.Model, score: Score, size: int, eligible: Mask) -> Ids:
-        ids, scores = np.empty(0, np.int64), np.empty(0, np.float32)
-        n_threads = self._features.resources.n_threads
-        for first, rows in self._features.blocks():
-            positions, block_scores = _core.Scanner(rows).top(
-                model, score.native(), size, eligible[first : first + len(rows)], 0, n_threads
-            )
-            scores = np.concatenate([scores, block_scores])
-            best = _core.top_q(scores, size)
-            ids, scores = np.concatenate([ids, first + positions])[best], scores[best]
-        return ids
+        features, closed = self._features, np.flatnonzero(~eligible)
+        scan = _BlockTop(model, score, size, closed, features.resources.n_threads)
+        if features.is_remote and isinstance(model, _core.Model):
+            # Dask gives each task one thread.
+            scan = replace(scan, model=PortableModel(model, features), n_threads=1)
+        ids, scores = map(np.concatenate, zip(*features.map_blocks(scan, "Ranking"), strict=True))
+        return ids[_core.top_q(scores, size)]
+
+
+@dataclass
+class _BlockTop:
+    model: _core.Model | PortableModel | SelfScoring
+    score: Score
+    size: int
+    closed: Ids  # the rows that are not eligible, ascending
+    n_threads: int
+
+    def __call__(self, first: int, block: Matrix) -> tuple[Ids, NDArray[np.floating]]:
+        eligible = np.ones(block.shape[0], dtype=bool)
+        start, end = np.searchsorted(self.closed, [first, first + len(eligible)])
+        eligible[self.closed[start:end] - first] = False
+        if isinstance(self.model, SelfScoring):
+            values = self.model.row_scores(block, self.score)[eligible]
+            best = _core.top_q(values, self.size)
+            return first + np.flatnonzero(eligible)[best], values[best]
+        model = self.model.native() if isinstance(self.model, PortableModel) else self.model
+        positions, scores = _core.Scanner(rows_of(block)).top(
+            model, self.score.native(), self.size, eligible, 0, self.n_threads
+        )
+        return first + positions, scores

@@ -19,7 +19,7 @@ from arpal.audit import hand_out_audit
 from arpal.checks import Ids
 from arpal.intake import Intake
 from arpal.ledger import Ledger
-from arpal.matrices import Matrix, as_matrix
+from arpal.matrices import Matrix, as_matrix, as_pool_matrix
 from arpal.pool import Pool
 from arpal.progress import RunProgress
 from arpal.resources import Resources
@@ -63,7 +63,7 @@ class Session:
         limits: Limits,
         ledger: Ledger | None = None,
     ) -> Session:
-        pool = Pool(matrix, Resources(*limits))
+        pool = Pool.of(matrix, Resources(*limits))
         return cls(intake, Advisor(pool, ledger or Ledger(pool.n_rows), choices), limits)
 
     @classmethod
@@ -81,7 +81,7 @@ class Session:
             if not (learned and model and learned["version"] == model["version"] == MODEL_VERSION):
                 learned = model = None
             journal.catch_up(db, model["n_events"] if model else None)
-        pool, advisor = Pool(as_matrix(matrix), Resources(*limits)), None
+        pool, advisor = Pool.of(as_pool_matrix(matrix), Resources(*limits)), None
         if how := difference(expected, fingerprint(pool)):
             raise ValueError(
                 f"{name or 'this'} is not the pool that {file.name} was made from: {how}."
@@ -118,7 +118,7 @@ class Session:
             }
 
     def __setstate__(self, saved: dict[str, Any]) -> None:
-        pool = Pool(saved["X"], Resources(*saved["limits"]))
+        pool = Pool.of(saved["X"], Resources(*saved["limits"]))
         advisor = Advisor(pool, saved["ledger"], saved["choices"], saved["learned"], saved["state"])
         Session.__init__(self, saved["intake"], advisor, saved["limits"])
 
@@ -216,7 +216,7 @@ class Session:
         if more.shape[1] != old.shape[1]:
             raise ValueError(f"the new rows have {more.shape[1]} features, not {old.shape[1]}.")
         if more.shape[0]:
-            Pool(more, Resources(*self.limits))  # names a bad cell by its row among the new ones
+            Pool.of(more, Resources(*self.limits))  # names a bad cell by its row among the new ones
             with self._lock, self._transaction() as db:
                 if db and has_document(db, "matrix"):
                     raise ValueError(
@@ -229,7 +229,7 @@ class Session:
         """Go on with a pool that begins with the present rows. Its features are learned anew."""
         with self._lock:
             old, old_intake = self.advisor, self.intake
-            advisor = Advisor(Pool(matrix, Resources(*self.limits)), self.ledger, old.choices)
+            advisor = Advisor(Pool.of(matrix, Resources(*self.limits)), self.ledger, old.choices)
             advisor.n_rounds, advisor.rerank_rounds[:] = old.n_rounds, old.rerank_rounds
             advisor.stream = old.stream
             if hasattr(old.plan, "feedback"):
@@ -298,9 +298,10 @@ class Session:
 def stacked(first: Matrix, second: Matrix) -> Matrix:
     """Both sets of rows, stored as the first is."""
     if sparse.issparse(first):
+        second = as_matrix(second)
         second = second.astype(np.float32) if second.dtype == np.float16 else second
         return as_matrix(sparse.vstack([first, sparse.csr_array(second)], format="csr"))
-    return np.concatenate([first, second if isinstance(second, np.ndarray) else second.toarray()])
+    return np.concatenate([first, second.toarray() if isinstance(second, sparse.sparray) else second])
 
 
 def stored_seed(file: ProjectFile) -> int:

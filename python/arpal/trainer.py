@@ -7,8 +7,8 @@ from typing import Any
 
 from arpal import _core
 from arpal.plan import Labelled, Setup, State
+from arpal.portable import DUAL_FIELDS, fields_of, filled
 
-_DUAL_FIELDS = ("classes", "n_support", "coef", "bias")
 _SVM_FIELDS = ("ids", "classes", "costs", "support_ids", "squared_norms")
 
 
@@ -70,20 +70,20 @@ class Trainer:
 
     def state(self) -> State:
         saved = self._svm.state()
-        return {**_fields(saved, _SVM_FIELDS), "dual": _fields(saved.dual, _DUAL_FIELDS)}
+        return {**fields_of(saved, _SVM_FIELDS), "dual": fields_of(saved.dual, DUAL_FIELDS)}
 
     def restore(self, state: State) -> None:
-        saved = _filled(_core.SvmState(), state, _SVM_FIELDS)
-        saved.dual = _filled(_core.Dual(), state["dual"], _DUAL_FIELDS)
+        saved = filled(_core.SvmState(), state, _SVM_FIELDS)
+        saved.dual = filled(_core.Dual(), state["dual"], DUAL_FIELDS)
         self._claim_memory(len(saved.ids), len(saved.dual.classes))
         self._svm.restore(self.features.rows(saved.ids), saved)
 
     def model_state(self, model: _core.Model) -> State:
         """An earlier model of this trainer, by the ids of its support vectors."""
-        return {"support_ids": model.support_ids(), **_fields(model.dual(), _DUAL_FIELDS)}
+        return {"support_ids": model.support_ids(), **fields_of(model.dual(), DUAL_FIELDS)}
 
     def restored_model(self, state: State) -> _core.Model:
-        dual = _filled(_core.Dual(), state, _DUAL_FIELDS)
+        dual = filled(_core.Dual(), state, DUAL_FIELDS)
         return _core.Model(self.space, self.features.rows(state["support_ids"]), dual)
 
     def _claim_memory(self, n_new_rows: int, n_classes: int) -> None:
@@ -109,13 +109,3 @@ def warn_not_converged() -> None:
 def _problem(setup: Setup) -> tuple[Any, ...]:
     kernel = setup.kernel
     return kernel.type, kernel.gamma, kernel.coef0, kernel.degree, setup.tol, setup.max_iter
-
-
-def _fields(record: Any, names: tuple[str, ...]) -> State:
-    return {name: getattr(record, name) for name in names}
-
-
-def _filled(record: Any, state: State, names: tuple[str, ...]) -> Any:
-    for name in names:
-        setattr(record, name, state[name])
-    return record

@@ -18,7 +18,7 @@ struct Profile {
   double max_squared_norm = 0;
   Index longest_row = 0;
 
-  /// The mean of each column that lies far from zero for its spread, else 0. Other columns are
+  /// Near the mean of each column that lies far from zero for its spread, else 0. Other columns are
   /// left alone because zeros that stay zeros need no multiplication.
   [[nodiscard]] std::vector<double> origin() const;
 };

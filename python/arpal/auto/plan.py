@@ -20,6 +20,7 @@ from arpal.geometry import Floats
 from arpal.kernels import resolve_gamma
 from arpal.plan import Labelled, Setup, State
 from arpal.pool import Features, MappedFeatures, Pool
+from arpal.ranking.probing import MIN_PROBED_ROWS
 from arpal.trainer import Trainer
 
 if TYPE_CHECKING:
@@ -61,7 +62,9 @@ class AutoPlan:
             self._graph = Graph(**learned["graph"])
         pool.resources.claim(self, self._views.n_bytes)
         n_bytes = 4 * sum(self._views.widths.values()) * pool.n_rows
-        fits = n_bytes <= pool.resources.spare_bytes // 3
+        # A huge pool is only probed, so its rows get their views when they are first read.
+        is_scanned = pool.n_rows <= MIN_PROBED_ROWS and not pool.is_remote
+        fits = is_scanned and n_bytes <= pool.resources.spare_bytes // 3
         matrix = self._views.compact_pool(pool, self._graph) if fits else None
         #: The views before any label has weighed them.
         self.neutral: Features = MappedFeatures(pool, self._views.compact, matrix)
@@ -165,7 +168,7 @@ class AutoPlan:
         if not embedding.wide_weight:
             return MappedFeatures(self.neutral, embedding.weighted)
         n_bytes = pool.n_rows * (pool.row_bytes + 2 * self.neutral.row_bytes)
-        if compact is None or n_bytes > pool.resources.spare_bytes // 8:
+        if compact is None or pool.is_remote or n_bytes > pool.resources.spare_bytes // 8:
             return MappedFeatures(pool, embedding)
         return MappedFeatures(pool, embedding, joined(embedding.parts(pool.matrix, compact)))
 

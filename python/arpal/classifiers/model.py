@@ -64,13 +64,13 @@ class ClassifierModel(SelfScoring):
     ) -> Ids:
         best, lowest = np.empty(0, np.int64), np.empty(0)
         for block, rows in _blocks(features, ids, eligible):
-            lowest = np.append(lowest, self._row_scores(rows, score))
+            lowest = np.append(lowest, self.row_scores(rows, score))
             order = _core.top_q(lowest, size)
             best, lowest = np.append(best, block)[order], lowest[order]
         return best
 
     def scores(self, features: Features, ids: Ids | None, score: Score) -> NDArray[np.float32]:
-        parts = [self._row_scores(rows, score) for _, rows in _blocks(features, ids)]
+        parts = [self.row_scores(rows, score) for _, rows in _blocks(features, ids)]
         return np.concatenate([[], *parts]).astype(np.float32)
 
     def evaluate(
@@ -91,7 +91,7 @@ class ClassifierModel(SelfScoring):
         columns = [known.index(self._label_of[code]) for code in self.classes]
         return class_scores(self.estimator, rows)[:, columns]
 
-    def _row_scores(self, rows: Matrix, score: Score) -> Floats:
+    def row_scores(self, rows: Matrix, score: Score) -> Floats:
         scores = self._class_scores(rows)
         return row_scores(scores, has_probabilities(self.estimator), score, self.classes)
 

@@ -23,6 +23,10 @@ _MAX_LABEL_GROWTH = 1.5
 _MAX_DRIFT = 0.6
 
 
+def shortlist_size(request: Request) -> int:
+    return request.size + max(_SHORTLIST_ROWS, _SHORTLIST_BATCHES * request.batch_size)
+
+
 @dataclass
 class _Kept:
     ids: Ids
@@ -41,9 +45,9 @@ class Adaptive:
         self._kept: _Kept | None = None
 
     def shortlist(self, request: Request) -> Ids:
-        size = request.size + max(_SHORTLIST_ROWS, _SHORTLIST_BATCHES * request.batch_size)
+        size = shortlist_size(request)
         # One find can lift a few rows from anywhere in the pool to the top, so hunts scan it all.
-        if self._features.n_rows <= 4 * size or request.score.kind.endswith("relevance"):
+        if self._features.n_rows <= 4 * size or request.score.is_hunt:
             return self._source.top(request, request.size, request.size)
         trainer = self._source.trainer
         sample_scores = self._sample.scores(trainer.model, request.score)

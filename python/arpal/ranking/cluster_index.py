@@ -13,14 +13,12 @@ from numpy.typing import NDArray
 
 from arpal import _core
 from arpal.checks import Ids
-from arpal.clustering import k_means, nearest, points_of
 from arpal.geometry import Geometry
-from arpal.pool import Features
+from arpal.ranking.cells import Cells
 from arpal.ranking.request import Request
 from arpal.scan import RowScanner
 from arpal.trainer import Trainer
 
-_SAMPLE_PER_CELL = 20
 _PROBED_ROWS = 2000
 _APPROXIMATE_ROWS = 50_000
 # Past this share of the pool a full scan is faster, since it keeps its kernel values.
@@ -32,22 +30,13 @@ _ROUNDING = 2e-3
 
 
 class ClusterIndex:
-    """About sqrt(N) k-means cells, each around the row nearest its mean."""
-
     def __init__(self, trainer: Trainer, is_exact: bool) -> None:
         self._trainer, self._is_exact = trainer, is_exact
-        features = trainer.features
-        n_cells, n_threads = math.isqrt(features.n_rows), features.resources.n_threads
-        sample = features.spread_ids(_SAMPLE_PER_CELL * n_cells)
-        points = points_of(features, sample)
-        means = k_means(points, n_cells, np.random.default_rng(0), n_threads)
-        centres = np.unique(sample[nearest(means, points, 1, n_threads)[0]])
-        cells = _cells(features, centres)
-        self._sizes = np.bincount(cells, minlength=len(centres))
-        self._members = np.split(np.argsort(cells, kind="stable"), np.cumsum(self._sizes)[:-1])
-        self._centres = RowScanner(features, centres, share=0.05)
-        self._radii = self._measure_radii(centres) if is_exact else np.empty(0)
-        features.resources.claim(self, 8 * features.n_rows)
+        cells = Cells.of(trainer.features)
+        self._sizes = cells.sizes
+        self._members = [cells.members(cell) for cell in range(len(cells.sizes))]
+        self._centres = RowScanner(trainer.features, cells.centres, share=0.05)
+        self._radii = self._measure_radii(cells.centres) if is_exact else np.empty(0)
 
     def top(self, request: Request, size: int) -> Ids | None:
         """The `size` best rows, or None where a scan of the pool does better."""
@@ -83,14 +72,6 @@ class ClusterIndex:
         return (1 + _ROUNDING) * np.sqrt(squared) + _ROUNDING * np.sqrt(
             np.abs(geometry.diagonal(centres))
         )
-
-
-def _cells(features: Features, centres: Ids) -> Ids:
-    references, n_threads = features.rows(centres), features.resources.n_threads
-    found = (
-        _core.nearest_neighbours(rows, references, 1, n_threads) for _, rows in features.blocks()
-    )
-    return np.concatenate([positions[:, 0] for positions, _ in found])
 
 
 def _has_distances(kernel: _core.Kernel) -> bool:

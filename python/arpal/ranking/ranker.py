@@ -4,12 +4,16 @@ from __future__ import annotations
 
 from arpal.checks import Ids
 from arpal.plan import State
+from arpal.ranking import probing
 from arpal.ranking.adaptive import Adaptive
 from arpal.ranking.anti_rerank import AntiRerank
+from arpal.ranking.probing import Probing
 from arpal.ranking.request import Request
 from arpal.ranking.settings import Ranking
 from arpal.ranking.source import Source
 from arpal.trainer import Trainer
+
+Keeper = Adaptive | AntiRerank | Probing
 
 
 class Ranker:
@@ -19,7 +23,7 @@ class Ranker:
         self._ranking = ranking
         self._source = Source(trainer, ranking, rerank_rounds)
         # A strategy may rank by several scores, and each has a ranking of its own.
-        self._keepers: dict[str, Adaptive | AntiRerank] = {}
+        self._keepers: dict[str, Keeper] = {}
 
     def shortlist(self, request: Request) -> Ids:
         """Up to `request.size` eligible rows, best first by a score that may be stale."""
@@ -41,8 +45,15 @@ class Ranker:
         for score, kept in state["kept"].items():
             self._keeper(score).restore(kept)
 
-    def _keeper(self, score: str) -> Adaptive | AntiRerank:
+    def _keeper(self, score: str) -> Keeper:
         if score not in self._keepers:
-            kind = Adaptive if self._ranking.adaptive else AntiRerank
-            self._keepers[score] = kind(self._source, self._ranking)
+            self._keepers[score] = self._kind()(self._source, self._ranking)
         return self._keepers[score]
+
+    def _kind(self) -> type[Keeper]:
+        if not self._ranking.adaptive:
+            return AntiRerank
+        # Probes would bring many rows from a cluster's workers, whose full scans are fast anyway.
+        pool = self._source.trainer.features.source
+        is_huge = pool.n_rows > probing.MIN_PROBED_ROWS and not pool.is_remote
+        return Probing if is_huge else Adaptive

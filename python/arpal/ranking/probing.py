@@ -1,0 +1,111 @@
+"""The default ranking of a huge pool: a shortlist, and a bounded search for better rows.
+
+Each round scores the shortlist and some more rows from every cell, with the real model. A cell's
+share falls with its rank, and never to zero, so the whole pool stays within reach.
+"""
+
+from __future__ import annotations
+
+from functools import cached_property
+
+import numpy as np
+from numpy.typing import NDArray
+
+from arpal import _core
+from arpal.checks import Ids
+from arpal.plan import State
+from arpal.ranking.adaptive import shortlist_size
+from arpal.ranking.cells import Cells
+from arpal.ranking.request import Request
+from arpal.ranking.settings import Ranking
+from arpal.ranking.source import Source
+from arpal.scan import RowScanner
+
+#: Up to here a full scan now and then costs less than probing, since its kernel values are kept.
+MIN_PROBED_ROWS = 250_000
+
+# Rows probed per round: a share of the pool, up to a limit. A hunt must find single rows rather
+# than any that are near a boundary, and its few support vectors make a row cheap.
+_PROBES = 1 / 250, 8000
+_HUNT_PROBES = 1 / 25, 100_000
+_PROBES_PER_PICK = 40
+_FIRST_PROBES = 50_000
+# A cell's weight is 1 / (its rank + this share of the cells).
+_FLATNESS = 0.02
+
+
+class Probing:
+    def __init__(self, source: Source, ranking: Ranking) -> None:
+        self._source = source
+        self._features = source.trainer.features
+        self._cache_share = 0.1 * ranking.cache
+        self._kept: Ids = np.empty(0, np.int64)
+        self._cursors: NDArray[np.float64] | None = None
+        self._round = -1
+
+    @property
+    def _cells(self) -> Cells:
+        """Those of the raw rows, which outlast a change of features. Only a query needs them."""
+        return Cells.of(self._features.source)
+
+    @cached_property
+    def _centres(self) -> RowScanner:
+        return RowScanner(self._features, self._cells.centres, self._cache_share)
+
+    def shortlist(self, request: Request) -> Ids:
+        kept, cursors = self._kept, self._cursors
+        scores = self._scores(kept, request)
+        if request.round != self._round or np.count_nonzero(request.eligible[kept]) < request.size:
+            probes, cursors = self._probes(request, scores)
+            probes = np.setdiff1d(probes[request.eligible[probes]], kept)
+            kept, scores = np.append(kept, probes), np.append(scores, self._scores(probes, request))
+        is_open = request.eligible[kept]
+        best = kept[is_open][_core.top_q(scores[is_open], shortlist_size(request))]
+        if len(best) < request.size:  # So few rows are eligible that probes miss them.
+            best = self._source.top(request, request.size, shortlist_size(request))
+        self._kept, self._cursors, self._round = best, cursors, request.round
+        return best[: request.size]
+
+    def _scores(self, ids: Ids, request: Request) -> NDArray[np.float32]:
+        model = self._source.trainer.model
+        # In runs, since features that are not held whole are copied for a whole call at once.
+        parts = np.array_split(ids, len(ids) // self._features.block_rows() + 1) if len(ids) else []
+        scores = [RowScanner(self._features, part).scores(model, request.score) for part in parts]
+        return np.concatenate([np.empty(0, np.float32), *scores])
+
+    def _probes(
+        self, request: Request, kept_scores: NDArray[np.float32]
+    ) -> tuple[Ids, NDArray[np.float64]]:
+        """The rows to score next, and the cursors after them."""
+        share, limit = _HUNT_PROBES if request.score.is_hunt else _PROBES
+        n_probes = max(
+            min(share * self._features.n_rows, limit),
+            _PROBES_PER_PICK * request.batch_size + 2 * request.size,
+            0 if len(self._kept) else _FIRST_PROBES,
+        )
+        sizes, cursors = self._cells.sizes, self._cursors
+        if cursors is None:  # New features should not lead to the same rows again.
+            cursors = np.random.default_rng(request.round).random(len(sizes)) * sizes
+        weights = sizes / (self._ranks(request, kept_scores) + _FLATNESS * len(sizes))
+        moved = cursors + np.minimum(n_probes * weights / weights.sum(), sizes)
+        starts = cursors.astype(np.int64)
+        return self._cells.runs(starts, moved.astype(np.int64) - starts), moved
+
+    def _ranks(self, request: Request, kept_scores: NDArray[np.float32]) -> NDArray[np.float64]:
+        """A cell is as promising as its centre, or as the best of its rows on the shortlist."""
+        centres = self._centres.scores(self._source.trainer.model, request.score)
+        evidence = np.full(len(centres), np.inf, np.float32)
+        np.minimum.at(evidence, self._cells.of_row[self._kept], kept_scores)
+        by_centre = np.argsort(np.argsort(centres, kind="stable"))
+        by_evidence = np.argsort(np.lexsort((centres, evidence)))
+        return np.minimum(by_centre, by_evidence).astype(np.float64)
+
+    def labels_revised(self) -> None:
+        """The shortlist was gathered under labels that no longer hold."""
+        self._kept, self._round = np.empty(0, np.int64), -1
+
+    def state(self) -> State:
+        return {"kept": self._kept, "cursors": self._cursors, "round": self._round}
+
+    def restore(self, state: State) -> None:
+        self._kept, self._cursors, self._round = state["kept"], state["cursors"], state["round"]
