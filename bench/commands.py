@@ -1,5 +1,6 @@
 """What each command costs on a 50,000-row project, beside the time to import scikit-learn."""
 
+import itertools
 import json
 import statistics
 import subprocess
@@ -39,10 +40,14 @@ def table_pool(folder, work, n_rows):
 
 
 def image_pool(folder, work, n_rows):
+    """MNIST as uint8; past its 60,000 rows, the same again with each shift of up to two pixels."""
     with np.load(folder / "mnist.npz") as arrays:
-        rows = np.arange(n_rows) % len(arrays["y_train"])
-        np.save(work / "pool.npy", arrays["X_train"][rows])
-        return "pool.npy", arrays["y_train"][rows]
+        images, y = arrays["X_train"].reshape(-1, 28, 28), arrays["y_train"]
+    pool = np.lib.format.open_memmap(work / "pool.npy", "w+", np.uint8, (n_rows, 28, 28))
+    shifts = itertools.product((0, 1, -1, 2, -2), repeat=2)
+    for first, shift in zip(range(0, n_rows, len(y)), itertools.cycle(shifts)):
+        pool[first : first + len(y)] = np.roll(images[: n_rows - first], shift, axis=(1, 2))
+    return "pool.npy", np.resize(y, n_rows)
 
 
 POOLS = {"text": text_pool, "table": table_pool, "images": image_pool}

@@ -13,6 +13,7 @@ from hypothesis import strategies as st
 from scipy import sparse
 from sklearn.datasets import dump_svmlight_file
 
+from arpal.tables import delimited
 from arpal.tables.dates import read_dates
 from arpal.tables.numbers import parse_number, read_numbers
 from arpal.tables.reading import read_data, read_table
@@ -179,6 +180,26 @@ def test_workbooks(tmp_path):
     assert table.row_numbers.tolist() == [4, 5, 6]
     with pytest.raises(ValueError, match="'Notes', 'Data'"):
         read_table(tmp_path / "a.xlsx", ReadOptions(sheet="other"))
+
+
+@pytest.mark.parametrize("first", [(0, 0), (1_000_000, 16_000)])
+def test_a_sheet_that_spans_too_many_cells_is_refused(tmp_path, first):
+    with xlsxwriter.Workbook(tmp_path / "a.xlsx") as book:
+        sheet = book.add_worksheet()
+        sheet.write(*first, "x")
+        sheet.write(1_000_001, 16_000, 1)
+    with pytest.raises(ValueError, match=r"100,?000,?000"):
+        read_table(tmp_path / "a.xlsx")
+
+
+def test_too_many_columns_and_too_long_a_cell_are_refused(tmp_path, monkeypatch):
+    (tmp_path / "wide.csv").write_text("a," * delimited.MAX_COLUMNS + "a\n1,2\n")
+    with pytest.raises(ValueError, match="over 100,000 columns"):
+        read_table(tmp_path / "wide.csv")
+    monkeypatch.setattr(delimited, "MAX_CELL_CHARS", 100)
+    (tmp_path / "long.csv").write_text(f"a,b\n1,{'x' * 101}\n")
+    with pytest.raises(ValueError, match=r"long.csv .* limit \(100\)"):
+        read_table(tmp_path / "long.csv")
 
 
 def test_parquet(tmp_path):

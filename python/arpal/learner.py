@@ -23,9 +23,10 @@ from arpal.matrices import is_dask
 from arpal.models import checked_model
 from arpal.ranking import Ranking
 from arpal.refits import Mistake, likely_mistakes
-from arpal.session import Session, stored_seed
+from arpal.session import Session
 from arpal.stopping import Rules, StoppingRule, Verdict, as_rules, decide, room_for, usual_rules
 from arpal.store import ProjectFile
+from arpal.store.choices import stored_seed
 from arpal.strategies import Strategy
 
 Path: TypeAlias = str | os.PathLike[str]

@@ -100,3 +100,14 @@ def _as_csr(matrix: Any, name: str) -> sparse.csr_array:
         csr.sum_duplicates()
     csr.data = np.ascontiguousarray(_as_numbers(csr.data, name))
     return csr
+
+
+def stacked(first: Matrix, second: Matrix) -> Matrix:
+    """Both sets of rows, stored as the first is."""
+    if sparse.issparse(first):
+        second = as_matrix(second)
+        second = second.astype(np.float32) if second.dtype == np.float16 else second
+        return as_matrix(sparse.vstack([first, sparse.csr_array(second)], format="csr"))
+    return np.concatenate(
+        [first, second.toarray() if isinstance(second, sparse.sparray) else second]
+    )

@@ -8,23 +8,22 @@ import threading
 import warnings
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, nullcontext, suppress
-from dataclasses import fields
 from typing import Any
 
 import numpy as np
-from scipy import sparse
 
 from arpal.advisor import Advisor, Choices
 from arpal.audit import hand_out_audit
 from arpal.checks import Ids
 from arpal.intake import Intake
 from arpal.ledger import Ledger
-from arpal.matrices import Matrix, as_matrix, as_pool_matrix
+from arpal.matrices import Matrix, as_pool_matrix, stacked
 from arpal.pool import Pool
 from arpal.progress import RunProgress
 from arpal.resources import Resources
 from arpal.scan import Mask
-from arpal.store import ProjectError, ProjectFile, settings
+from arpal.store import ProjectError, ProjectFile
+from arpal.store.choices import described, stored_choices
 from arpal.store.documents import has_document, read_document, require_document, write_document
 from arpal.store.events import append_events, count_events, holds_last_event, read_events
 from arpal.store.fingerprint import difference, fingerprint
@@ -73,7 +72,7 @@ class Session:
         """Go on from a project. `X` and any `given` fields of `Choices` must be its own."""
         journal = Journal(file)
         with file.transaction(write=False) as db:
-            choices = _stored_choices(db, file, given or {})
+            choices = stored_choices(db, file, given or {})
             intake = Intake.from_state(require_document(db, "columns"))
             matrix, name = read_matrix(db, file) if X is None else (intake.matrix(X), "X")
             expected, feedback = require_document(db, "fingerprint"), read_document(db, "feedback")
@@ -269,7 +268,7 @@ class Session:
 
     def _write(self, db: sqlite3.Connection, extras: Extras | None = None) -> None:
         choices = self.advisor.choices
-        write_document(db, "settings", _described(choices))
+        write_document(db, "settings", described(choices))
         write_document(db, "columns", self.intake.state())
         write_document(db, "fingerprint", fingerprint(self.advisor.pool))
         write_pool_size(db, self.ledger.n_rows)
@@ -293,46 +292,3 @@ class Session:
         n_events = self._n_events_modelled = len(self.ledger.events)
         model = {"version": MODEL_VERSION, "n_events": n_events, "advisor": self.advisor.state()}
         write_document(db, "model", model)
-
-
-def stacked(first: Matrix, second: Matrix) -> Matrix:
-    """Both sets of rows, stored as the first is."""
-    if sparse.issparse(first):
-        second = as_matrix(second)
-        second = second.astype(np.float32) if second.dtype == np.float16 else second
-        return as_matrix(sparse.vstack([first, sparse.csr_array(second)], format="csr"))
-    return np.concatenate([first, second.toarray() if isinstance(second, sparse.sparray) else second])
-
-
-def stored_seed(file: ProjectFile) -> int:
-    with file.transaction(write=False) as db:
-        return require_document(db, "settings")["seed"]
-
-
-def _described(choices: Choices) -> dict[str, Any]:
-    return {
-        field.name: settings.describe(getattr(choices, field.name)) for field in fields(choices)
-    }
-
-
-def _stored_choices(db: sqlite3.Connection, file: ProjectFile, given: dict[str, Any]) -> Choices:
-    choices = dict(given)
-    for name, stored in require_document(db, "settings").items():
-        if name not in given:
-            try:
-                choices[name] = settings.rebuild(stored)
-            except settings.ForeignClassError as error:
-                raise ValueError(
-                    f"{file.name} was made with a {error}, whose code no project file holds. "
-                    f"Give it again: ActiveLearner.load(path, X, {name}=...)."
-                ) from None
-        elif (value := settings.describe(given[name])) != stored and value != settings.normalised(
-            stored
-        ):
-            argument = "random_state" if name == "seed" else name
-            raise ValueError(
-                f"{file.name} was made with {argument}={settings.in_words(stored)}, not "
-                f"{settings.in_words(value)}. ActiveLearner.load(path, X, store=True) resumes it "
-                "with its own settings."
-            )
-    return Choices(**choices)

@@ -37,8 +37,7 @@ def run(arguments: options.Arguments) -> Result:
     from arpal.cli.data import load_data
     from arpal.cli.project import Project, describe_file
     from arpal.intake import Intake
-    from arpal.matrices import as_matrix
-    from arpal.session import stacked
+    from arpal.matrices import as_matrix, stacked
     from arpal.store.cells import append_cells
     from arpal.store.documents import write_document
     from arpal.store.matrix import write_matrix

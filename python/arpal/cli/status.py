@@ -103,6 +103,8 @@ def _audit(project: Project) -> Result:
     if not len(ledger.audited()[0]):
         if len(ledger.audit_ids):
             return Result({"audit": None}, ["Accuracy is unknown until the audit rows are taught."])
+        if len(ledger.unavailable()) == ledger.n_rows:
+            return Result({"audit": None}, ["Accuracy is unknown, and no row is left to audit."])
         draw = command("query", project.name, "--audit", "-n", 100)
         return Result({"audit": None}, [f"Accuracy is unknown. To measure it: {draw}"])
 

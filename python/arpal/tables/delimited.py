@@ -36,6 +36,8 @@ def read_delimited(path: Path, options: ReadOptions) -> Table:
             f"{path} is not {options.encoding} text. Save it as 'CSV UTF-8', or name its "
             "encoding, such as --encoding cp1252 or --encoding utf-16."
         ) from None
+    except csv.Error as error:
+        raise ValueError(f"{path} cannot be read as a table: {error}.") from None
     finally:
         csv.field_size_limit(usual_limit)
 
@@ -72,10 +74,10 @@ def _read(path: Path, options: ReadOptions) -> Table:
     head = list(islice(_rows(lines, separator), HEAD_ROWS))
     if head[0] and head[0][0].lower().startswith("sep="):
         head[0] = []
+    if max(map(len, head)) > MAX_COLUMNS:
+        raise ValueError(f"{path} has over {MAX_COLUMNS:,} columns; save it as .npy or .npz.")
     n_above, header = find_header(head, options)
     width = len(header) or max(map(len, head))
-    if width > MAX_COLUMNS:
-        raise ValueError(f"{path} has over {MAX_COLUMNS:,} columns; save it as .npy or .npz.")
 
     columns = None
     spaced = any(separator + ' "' in line for line in lines) or separator == " "

@@ -14,11 +14,18 @@ from python_calamine import CalamineError, CalamineWorkbook, SheetTypeEnum, Shee
 from arpal.tables.layout import HEAD_ROWS, assemble, find_header, row_with_names
 from arpal.tables.table import ReadOptions, Table, fold, listed
 
+MAX_CELLS = 100_000_000  # as in the reader, which counts only from the first filled cell
+
 
 def read_workbook(path: Path, options: ReadOptions) -> Table:
     try:
         with path.open("rb") as file, CalamineWorkbook.from_filelike(file) as book:
             sheet, note = _choose_sheet(book, path, options)
+            if sheet.end and (sheet.end[0] + 1) * (sheet.end[1] + 1) > MAX_CELLS:
+                raise ValueError(
+                    f"{path}: sheet {sheet.name!r} spans over {MAX_CELLS:,} cells from A1; "
+                    "move the table up, or save it as CSV."
+                )
             page = sheet.to_python(skip_empty_area=False)
     except CalamineError as error:
         raise ValueError(f"{path} cannot be read as a workbook: {error}.") from None

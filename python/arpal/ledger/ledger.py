@@ -1,42 +1,22 @@
-"""The record of what people said about rows. It holds no model.
-
-Every change is an `Event`, and replaying the events rebuilds the ledger exactly: that is all a
-project file needs to keep. No call costs time or memory in proportion to the pool.
-"""
+"""The state of each row, as the events so far have left it."""
 
 from __future__ import annotations
 
 import time
 from array import array
-from collections.abc import Hashable, Iterable, Iterator, Mapping, Set
+from collections.abc import Hashable, Iterable, Iterator
 from dataclasses import dataclass
-from typing import Any, ClassVar, NamedTuple
+from typing import Any, ClassVar
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
+from arpal.ledger.classes import Classes
+from arpal.ledger.events import Answer, Event
+from arpal.ledger.labels import checked_labels, label_array
+from arpal.ledger.row_set import RowSet
+
 _NO_CLASS = -1
-
-
-class Event(NamedTuple):
-    """One change to a ledger."""
-
-    kind: str  # teach, skip, hand_out, audit, release, undo, declare or rename
-    time: float  # seconds since 1970, UTC
-    by: str | None
-    ids: list[int]
-    labels: list[Hashable]  # teach: one per id; declare: classes; rename: old, new; audit: n_rows
-
-
-class Answer(NamedTuple):
-    """One label as it was given, under its class's present name."""
-
-    id: int
-    label: Hashable
-    previous: Hashable | None  # the label that this one corrected
-    time: float
-    by: str | None
-    undone: bool
 
 
 @dataclass
@@ -51,29 +31,6 @@ class _Step:
     n_training_before: int
 
 
-class _RowSet:
-    """Row ids with constant-time changes, kept contiguous so that copying them out is a memcpy."""
-
-    def __init__(self) -> None:
-        self.slot: dict[int, int] = {}
-        self._ids = array("q")
-
-    def add(self, row: int) -> None:
-        if row not in self.slot:
-            self.slot[row] = len(self._ids)
-            self._ids.append(row)
-
-    def remove(self, row: int) -> None:
-        """The last row fills the gap, so removing the newest row keeps the order."""
-        slot, last = self.slot.pop(row), self._ids.pop()
-        if last != row:
-            self._ids[slot] = last
-            self.slot[last] = slot
-
-    def to_array(self) -> NDArray[np.int64]:
-        return np.array(self._ids, dtype=np.int64)
-
-
 class Ledger:
     """Labels, skips, pending rows and audit rows of a pool of `n_rows` rows.
 
@@ -84,14 +41,11 @@ class Ledger:
     def __init__(self, n_rows: int, events: Iterable[Event] = ()) -> None:
         self.n_rows = n_rows
         self.events: list[Event] = []
-        self.classes: list[Hashable] = []  # code -> label; a class may have no rows
-        self._code_of_label: dict[Hashable, int] = {}  # former names included
-        self._declared: set[int] = set()
-        self._merged_into: dict[int, int] = {}
+        self._classes = Classes()
         self._code_of_row: dict[int, int] = {}
-        self._training = _RowSet()
+        self._training = RowSet()
         self._training_codes = array("i")
-        self._unavailable = _RowSet()
+        self._unavailable = RowSet()
         # Dicts serve as ordered sets.
         self._pending: dict[int, None] = {}
         self._skipped: dict[int, None] = {}
@@ -105,7 +59,7 @@ class Ledger:
 
     def teach(self, ids: ArrayLike, labels: Iterable[Any], by: str | None = None) -> None:
         """Label rows, or correct their labels. A row may be repeated if its labels agree."""
-        rows, values = _as_list(ids), self._checked(labels)
+        rows, values = _as_list(ids), checked_labels(labels)
         if len(values) != len(rows):
             raise ValueError(f"got {len(rows)} ids but {len(values)} labels; give one per id.")
         given = dict(zip(rows, values, strict=True))
@@ -149,7 +103,7 @@ class Ledger:
 
     def declare(self, labels: Iterable[Any], by: str | None = None) -> None:
         """Name classes before any row has them."""
-        if values := self._checked(labels):
+        if values := checked_labels(labels):
             self._record("declare", [], values, by)
 
     def rename(self, old: Hashable, new: Hashable, by: str | None = None) -> None:
@@ -157,8 +111,8 @@ class Ledger:
 
         The old name goes on meaning the new class, so that old files cannot bring it back.
         """
-        old, new = self._checked([old, new])
-        if self._present_code(old) is None:
+        old, new = checked_labels([old, new])
+        if self._classes.present_code(old) is None:
             raise ValueError(f"there is no class {old!r}; there are {list(self.class_counts())}.")
         if old != new:
             self._record("rename", [], [old, new], by)
@@ -181,6 +135,11 @@ class Ledger:
         self.__dict__ = vars(Ledger(self.n_rows, events))
 
     # Views
+
+    @property
+    def classes(self) -> list[Hashable]:
+        """The label of each code. A class may have no rows."""
+        return self._classes.names
 
     def training(self) -> tuple[NDArray[np.int64], NDArray[np.int32]]:
         """The rows to learn from, in the order first labelled, and their class codes."""
@@ -227,7 +186,7 @@ class Ledger:
 
     @property
     def declared(self) -> list[Hashable]:
-        return [self.classes[code] for code in sorted(self._declared)]
+        return [self.classes[code] for code in sorted(self._classes.declared)]
 
     @property
     def last_step(self) -> Event | None:
@@ -240,11 +199,11 @@ class Ledger:
 
     def code(self, label: Hashable) -> int | None:
         """The code of the class that has or had this name, if any."""
-        return self._code_of_label.get(label)
+        return self._classes.code_of.get(label)
 
     def decode(self, codes: ArrayLike) -> NDArray[Any]:
         """Labels as given, in their natural dtype if they share one, else as objects."""
-        return _label_array(self.classes)[np.asarray(codes, dtype=np.intp)]
+        return label_array(self.classes)[np.asarray(codes, dtype=np.intp)]
 
     def class_counts(self) -> dict[Hashable, int]:
         """The number of labelled rows in each class that has any or was declared."""
@@ -253,13 +212,12 @@ class Ledger:
         return {
             self.classes[code]: count
             for code, count in enumerate(counts)
-            if count or code in self._declared
+            if count or code in self._classes.declared
         }
 
     def former_names(self) -> dict[Hashable, Hashable]:
         """The present name for each name that was renamed or merged away."""
-        present = {name: self.classes[code] for name, code in self._code_of_label.items()}
-        return {old: new for old, new in present.items() if old != new}
+        return self._classes.former_names()
 
     def history(self) -> list[Answer]:
         """Every label ever given, oldest first, corrected and undone ones included."""
@@ -300,8 +258,7 @@ class Ledger:
     def _on_teach(self, event: Event) -> None:
         self._begin_step(event)
         for row, label in zip(event.ids, event.labels, strict=True):
-            code = self._code_of_label.get(label)
-            self._set_code(row, self._add_class(label) if code is None else code)
+            self._set_code(row, self._classes.code_or_new(label))
 
     def _on_skip(self, event: Event) -> None:
         self._begin_step(event)
@@ -330,9 +287,7 @@ class Ledger:
         for row, code in zip(reversed(step.event.ids), reversed(step.old_codes), strict=True):
             self._skipped.pop(row, None)
             if code != _NO_CLASS:
-                while code in self._merged_into:
-                    code = self._merged_into[code]
-                self._set_code(row, code)
+                self._set_code(row, self._classes.after_merges(code))
             elif self._code_of_row.pop(row, None) is not None and row not in self._audit:
                 # Steps are undone newest first, so this is the last training row.
                 self._training.remove(row)
@@ -341,15 +296,8 @@ class Ledger:
         for row in step.event.ids:
             if not (row in self._code_of_row or row in self._pending or row in self._skipped):
                 self._unavailable.remove(row)
-        self._drop_unused_classes(keep=step.n_classes_before)
-
-    def _drop_unused_classes(self, keep: int) -> None:
-        """A mistyped class goes with the step that brought it. No other class changes code."""
-        kept = self._declared | self._merged_into.keys() | set(self._merged_into.values())
-        del self.classes[max(keep, max(kept, default=-1) + 1) :]
-        self._code_of_label = {
-            label: code for label, code in self._code_of_label.items() if code < len(self.classes)
-        }
+        # A mistyped class goes with the step that brought it.
+        self._classes.drop_newest(keep=step.n_classes_before)
 
     def _on_hand_out(self, event: Event) -> None:
         rows = dict.fromkeys(event.ids)
@@ -370,26 +318,16 @@ class Ledger:
 
     def _on_declare(self, event: Event) -> None:
         for label in event.labels:
-            code = self._present_code(label)
-            self._declared.add(self._add_class(label) if code is None else code)
+            self._classes.declare(label)
 
     def _on_rename(self, event: Event) -> None:
         old, new = event.labels
-        source, target = self._code_of_label[old], self._present_code(new)
-        if target is None:
-            self.classes[source] = new
-            self._code_of_label[new] = source
-            return
-        self._merged_into[source] = target
-        if source in self._declared:
-            self._declared.remove(source)
-            self._declared.add(target)
-        for label, code in self._code_of_label.items():
-            if code == source:
-                self._code_of_label[label] = target
-        for row, code in self._code_of_row.items():
-            if code == source:
-                self._set_code(row, target)
+        source = self._classes.code_of[old]
+        self._classes.rename(old, new)
+        if (target := self._classes.after_merges(source)) != source:
+            for row, code in self._code_of_row.items():
+                if code == source:
+                    self._set_code(row, target)
 
     _HANDLERS: ClassVar[dict[str, Any]] = {
         "teach": _on_teach,
@@ -401,15 +339,6 @@ class Ledger:
         "declare": _on_declare,
         "rename": _on_rename,
     }
-
-    def _present_code(self, label: Hashable) -> int | None:
-        code = self._code_of_label.get(label)
-        return code if code is not None and self.classes[code] == label else None
-
-    def _add_class(self, label: Hashable) -> int:
-        code = self._code_of_label[label] = len(self.classes)
-        self.classes.append(label)
-        return code
 
     def _set_code(self, row: int, code: int) -> None:
         self._code_of_row[row] = code
@@ -424,43 +353,6 @@ class Ledger:
         codes = [self._code_of_row[row] for row in labelled]
         return np.array(labelled, dtype=np.int64), np.array(codes, dtype=np.int32)
 
-    def _checked(self, labels: Any) -> list[Hashable]:
-        """The labels as plain Python values, or an error that names the first bad one."""
-        given = labels
-        if hasattr(labels, "tolist") and not _holds_times(labels):
-            labels = labels.tolist()
-        if isinstance(labels, str | bytes | Mapping | Set) or not isinstance(labels, Iterable):
-            raise TypeError(f"labels must be a list or array of labels, not {given!r:.60}.")
-        values = list(labels)
-        for position, label in enumerate(values):
-            if getattr(label, "ndim", None) == 0 and not _holds_times(label):
-                label = values[position] = label.item()
-            try:
-                known = label in self._code_of_label
-            except TypeError:
-                raise TypeError(
-                    f"labels has {label!r:.60} at position {position}, which is not hashable; "
-                    "give each row one label, such as a string or an integer."
-                ) from None
-            if not known and _is_missing(label):
-                raise ValueError(
-                    f"labels has {label!r} at position {position}; "
-                    "leave that row out, or skip it if it cannot be judged."
-                )
-        return values
-
-
-def _holds_times(values: Any) -> bool:
-    """NumPy would turn these into bare integers."""
-    return isinstance(values, np.ndarray | np.generic) and values.dtype.kind in "mM"
-
-
-def _is_missing(label: Any) -> bool:
-    try:
-        return label is None or bool(label != label)
-    except TypeError:  # pandas.NA has no truth value
-        return True
-
 
 def _as_list(ids: ArrayLike) -> list[int]:
     return np.asarray(ids, dtype=np.int64).tolist()
@@ -468,12 +360,3 @@ def _as_list(ids: ArrayLike) -> list[int]:
 
 def _as_array(rows: dict[int, Any]) -> NDArray[np.int64]:
     return np.fromiter(rows, np.int64, len(rows))
-
-
-def _label_array(labels: list[Hashable]) -> NDArray[Any]:
-    if {type(label) for label in labels} in ({bool}, {int}, {float}, {str}):
-        natural = np.array(labels)
-        # NumPy rounds some huge integers and drops a string's trailing NULs.
-        if natural.tolist() == labels and type(natural.tolist()[0]) is type(labels[0]):
-            return natural
-    return np.fromiter(labels, object, len(labels))
