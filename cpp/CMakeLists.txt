@@ -1,5 +1,7 @@
 find_package(Threads REQUIRED)
-find_package(Eigen3 CONFIG REQUIRED PATH_SUFFIXES cmeel.prefix cmeel.prefix/share/eigen3/cmake)
+if(NOT TARGET Eigen3::Eigen)
+  find_package(Eigen3 CONFIG REQUIRED PATH_SUFFIXES cmeel.prefix cmeel.prefix/share/eigen3/cmake)
+endif()
 include(cmake/Libsvm.cmake)
 
 set(CMAKE_CXX_STANDARD 20)
@@ -48,13 +50,15 @@ add_library(arpal STATIC
   src/tile_cache.cpp
   src/top_q.cpp
   src/trial_refits.cpp
-  "${ARPAL_LIBSVM_DIR}/svm.cpp")
+  "${libsvm_copy}/svm.cpp")
 add_library(arpal::arpal ALIAS arpal)
 target_compile_features(arpal PUBLIC cxx_std_20)
-target_include_directories(arpal PUBLIC include PRIVATE src)
-target_include_directories(arpal SYSTEM PRIVATE "${ARPAL_LIBSVM_DIR}")
-target_link_libraries(arpal PRIVATE Eigen3::Eigen Threads::Threads)
-set_source_files_properties("${ARPAL_LIBSVM_DIR}/svm.cpp" PROPERTIES COMPILE_OPTIONS -w)
+target_include_directories(arpal PUBLIC "$<BUILD_INTERFACE:${CMAKE_CURRENT_SOURCE_DIR}/include>" PRIVATE src)
+target_include_directories(arpal SYSTEM PRIVATE "${libsvm_copy}")
+target_link_libraries(arpal PRIVATE $<BUILD_INTERFACE:Eigen3::Eigen> Threads::Threads)
+# The linker must not swap these templates for a host's, of another version or alignment.
+target_compile_definitions(arpal PRIVATE Eigen=arpal_eigen)
+set_source_files_properties("${libsvm_copy}/svm.cpp" PROPERTIES COMPILE_OPTIONS -w)
 
 # Compiles the inner loops once more, in their own namespace, with the flags given.
 function(arpal_add_simd_target id name)
@@ -84,5 +88,14 @@ if(ARPAL_PYTHON)
   target_link_libraries(_core PRIVATE arpal)
   # Glue code gains nothing from speed, and builds much faster this way.
   target_compile_options(_core PRIVATE -O1)
+  # Hidden visibility leaves the standard library's templates exported.
+  if(APPLE)
+    target_link_options(_core PRIVATE LINKER:-exported_symbol,_PyInit__core)
+  else()
+    file(CONFIGURE OUTPUT exports.map CONTENT "{ global: PyInit__core; local: *; };")
+    target_link_options(_core PRIVATE "LINKER:--version-script=${CMAKE_CURRENT_BINARY_DIR}/exports.map")
+  endif()
   install(TARGETS _core DESTINATION arpal)
+else()
+  include(cmake/Install.cmake)
 endif()

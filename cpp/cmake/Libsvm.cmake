@@ -1,23 +1,22 @@
-# Sets ARPAL_LIBSVM_DIR, unless the host did, to the sources in its authors' PyPI distribution.
-if(ARPAL_LIBSVM_DIR)
-  return()
+# Copies LIBSVM's two files to `libsvm_copy`, moved into the namespace arpal::libsvm. Hiding its
+# symbols would not do: those of a static library still meet the host's own LIBSVM in the linker.
+if(NOT ARPAL_LIBSVM_DIR)
+  include("${CMAKE_CURRENT_LIST_DIR}/FetchLibsvm.cmake")
 endif()
+set(libsvm_copy "${CMAKE_CURRENT_BINARY_DIR}/libsvm")
 
-set(version 3.37.0)
-set(archive "${CMAKE_CURRENT_BINARY_DIR}/libsvm_official-${version}.tar.gz")
-if(NOT EXISTS "${archive}")
-  # pip, rather than a fixed URL, so that the user's index, proxy and certificates apply.
-  find_package(Python REQUIRED COMPONENTS Interpreter)
-  execute_process(
-    COMMAND "${Python_EXECUTABLE}" -m pip download --quiet --no-deps --no-binary libsvm-official
-            --dest "${CMAKE_CURRENT_BINARY_DIR}" "libsvm-official==${version}"
-    COMMAND_ERROR_IS_FATAL ANY)
-endif()
+function(arpal_copy_libsvm name mark replacement ending)
+  set(source "${ARPAL_LIBSVM_DIR}/${name}")
+  file(READ "${source}" text)
+  string(FIND "${text}" "${mark}" position)
+  if(position EQUAL -1)
+    message(FATAL_ERROR "${source} is not a LIBSVM that arpal knows: it has no `${mark}`.")
+  endif()
+  string(REPLACE "${mark}" "${replacement}" text "${text}")
+  file(CONFIGURE OUTPUT "${libsvm_copy}/${name}" CONTENT "@text@${ending}" @ONLY)
+  set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS "${source}")
+endfunction()
 
-include(FetchContent)
-FetchContent_Declare(
-  libsvm
-  URL "${archive}"
-  URL_HASH SHA256=50dc3e118a92b43554160c2095d7f06325751a7b5dad097e401e11b64820d2cf)
-FetchContent_MakeAvailable(libsvm)
-set(ARPAL_LIBSVM_DIR "${libsvm_SOURCE_DIR}/cpp-source")
+arpal_copy_libsvm(svm.h "extern \"C\" {" "namespace arpal::libsvm {" "")
+# This is the first line after its includes.
+arpal_copy_libsvm(svm.cpp "int libsvm_version" "namespace arpal::libsvm {\nint libsvm_version" "}\n")

@@ -12,6 +12,8 @@
 namespace arpal {
 namespace {
 
+using namespace libsvm;
+
 // LIBSVM tells how many steps it took only by printing the number.
 thread_local Index last_iterations = 0;
 

@@ -41,7 +41,8 @@ void append_sparse(const Model& model, RowStore& store) {
       }
     }
     std::ranges::sort(weights.columns);
-    weights.columns.erase(std::ranges::unique(weights.columns).begin(), weights.columns.end());
+    weights.columns.erase(std::unique(weights.columns.begin(), weights.columns.end()),
+                          weights.columns.end());
     for (const std::int32_t column : weights.columns) {
       weights.values.push_back(std::exchange(sums[column], 0));
     }
