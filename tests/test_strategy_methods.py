@@ -141,7 +141,7 @@ def test_billiard_members_are_uniform_in_the_version_space():
 
 def test_a_bootstrap_committee_asks_where_the_vote_is_split():
     X, y = blobs(400)
-    learner = taught(X, y, 30, "committee")
+    learner = taught(X, y, 30, s.Committee(size=400))
     shares = s.Committee().vote_shares(round_of(learner), np.arange(30, 400))
     split = stats.entropy(shares.T)
     assert split.min() == 0
@@ -375,7 +375,13 @@ def test_quire_matches_the_full_min_max(ridge_case):
             M[np.ix_(free, free)], cross
         )
 
-    expected = [max(value(row, np.append(y, 1)) for y in targets.T) for row in range(6, 15)]
+    def worst_rise(row):
+        second, first = np.argsort(smoother(K, list(range(6)))[row] @ targets)[-2:]
+        y = (targets[:, first] - targets[:, second]) / 2
+        before = y @ np.linalg.solve(K[:6, :6] + np.eye(6), y)
+        return max(value(row, np.append(y, sign)) for sign in (1, -1)) - before
+
+    expected = [worst_rise(row) for row in range(6, 15)]
     costs, _ = s.Quire().criterion(round, np.arange(6, 15), 1)
     assert costs() == pytest.approx(expected, abs=1e-8)
 

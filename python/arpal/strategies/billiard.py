@@ -6,6 +6,7 @@ Weight vectors lie on a sphere, and each labelled row is a wall that they must s
 
 from __future__ import annotations
 
+import cmath
 import math
 
 import numpy as np
@@ -49,7 +50,9 @@ def sample_version_space(
 
 class _Ball:
     def __init__(self, walls: Floats, position: Floats, rng: np.random.Generator) -> None:
-        self._walls = walls
+        # The axes are followed like walls that are never hit, which gives the position.
+        self._normals = np.vstack([walls, np.eye(len(position))])
+        self._reflections = 2 * walls @ self._normals.T
         self._rng = rng
         self.position = position
 
@@ -59,16 +62,19 @@ class _Ball:
         heading = self._rng.standard_normal(len(position))
         heading -= (heading @ position) * position
         heading /= np.linalg.norm(heading)
-        covered = 0.0
+        # Per wall: the speed towards it, plus i times the height above it. Flying turns these
+        # numbers, so the angle of each is the time until its wall is hit.
+        state = 1j * (self._normals @ position) - self._normals @ heading
+        n_walls, speeds, covered = len(self._reflections), state.real, 0.0
+        heights, approaches = state.imag[:n_walls], speeds[:n_walls]
         for _ in range(max_bounces):
-            times = np.arctan2(np.maximum(self._walls @ position, 0), -(self._walls @ heading))
+            times = np.arctan2(np.abs(heights), approaches)
             wall = times.argmin()
-            time = min(times[wall], distance - covered)
-            cos, sin = math.cos(time), math.sin(time)
-            position, heading = position * cos + heading * sin, heading * cos - position * sin
+            time = min(hit := times.item(wall), distance - covered)
+            state *= cmath.rect(1, -time)
             covered += time
-            if time < times[wall]:
+            if time < hit:
                 break
-            heading -= 2 * (self._walls[wall] @ heading) * self._walls[wall]
-        self.position = position
+            speeds -= speeds[wall] * self._reflections[wall]
+        self.position = state.imag[n_walls:]
         return covered

@@ -29,7 +29,7 @@ class Committee(Shortlisted):
 
     name = "committee"
     needs_svm = True
-    size: int = 1000
+    size: int = 100
     n_members: int = 16
 
     def __post_init__(self) -> None:
@@ -77,7 +77,7 @@ class CommitteeEM(Scored):
 
     name = "committee_em"
     needs_svm = True
-    size: int = 1000
+    size: int = 50
     n_members: int = 3
     sample: int = 500
 

@@ -23,7 +23,7 @@ class Ridge:
         self._ids = labelled.ids
         self._whitener = _whitener(self.geometry.kernel(self._ids, self._ids), ridge)
         classes = np.arange(len(round.trainer.model.classes))
-        #: g(x) = coordinates(x) @ weights, and y' A y is a column's squared norm.
+        #: g(x) = coordinates(x) @ weights.
         self.weights = self._whitener @ np.where(labelled.classes[:, None] == classes, 1.0, -1.0)
 
     def coordinates(self, ids: Ids) -> Floats:

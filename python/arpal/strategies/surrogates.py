@@ -87,11 +87,13 @@ class MinBias(_Sampled):
 class Quire(_Surrogate):
     """Informative and representative rows (Huang, Jin and Zhou 2010).
 
-    The published min-max over a pool-sized inverse reduces exactly to the labelled rows' one.
+    The published min-max over a pool-sized inverse reduces exactly to the labelled rows' one. With
+    many classes, a row is a binary problem between its top two: the maximum over one-against-rest
+    problems is nearly always one class's, and would pick only rows that are surely of it.
     """
 
     name = "quire"
-    size: int = 2000
+    size: int = 500
 
     def candidates(self, round: Round, size: int) -> Ids:
         return np.append(round.shortlist(size), round.random(self.size))
@@ -99,6 +101,7 @@ class Quire(_Surrogate):
     def criterion(self, round: Round, ids: Ids, n: int) -> Criterion:
         model = Ridge(round, self.ridge)
         posterior = Posterior(model, ids, n)
-        fits = np.square(model.weights).sum(axis=0)
-        misses = np.square(1 - posterior.coordinates @ model.weights)
-        return lambda: (fits + misses / posterior.variances[:, None]).max(axis=1), posterior.add
+        runner_up, best = np.sort(posterior.coordinates @ model.weights, axis=1)[:, -2:].T
+        # The worse label raises y' A y by this, over v(x).
+        misses = np.square(1 + (best - runner_up) / 2)
+        return lambda: misses / posterior.variances, posterior.add

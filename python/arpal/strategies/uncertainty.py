@@ -35,11 +35,12 @@ class Entropy(Strategy):
 class DensityWeighted(Scored):
     """Uncertain rows that resemble many others (Settles and Craven 2008).
 
-    The utility is (1 - max p) * density ** `beta`.
+    The utility is (1 - max p) * density ** `beta`. Density varies far more than p does, so with a
+    long shortlist every batch would come from the same dense region.
     """
 
     name = "density_weighted"
-    size: int = 2000
+    size: int = 50
     beta: float = 1.0
 
     def __post_init__(self) -> None:
