@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
@@ -148,7 +149,7 @@ class Comb(Shortlisted):
 
 def reward(balance_before: float, balance_after: float) -> float:
     """From 0 to 1, and a half for no change."""
-    return (np.exp(balance_after) - np.exp(balance_before) + np.e - 1) / (2 * np.e - 2)
+    return 0.5 + (math.exp(balance_after) - math.exp(balance_before)) / (2 * math.e - 2)
 
 
 def _balance(round: Round) -> float:
