@@ -1,6 +1,6 @@
 import numpy as np
 import pytest
-from hypothesis import HealthCheck, settings
+from hypothesis import HealthCheck, Phase, settings
 from sklearn.datasets import load_digits
 
 settings.register_profile(
@@ -10,6 +10,13 @@ settings.register_profile(
     database=None,
     max_examples=40,
     suppress_health_check=[HealthCheck.too_slow],
+)
+settings.register_profile(
+    "fuzz",
+    settings.get_profile("seeded"),
+    derandomize=False,
+    max_examples=600,
+    phases=[Phase.generate],
 )
 settings.load_profile("seeded")
 

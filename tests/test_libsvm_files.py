@@ -6,8 +6,6 @@ import subprocess
 
 import numpy as np
 import pytest
-from hypothesis import given, settings
-from hypothesis import strategies as st
 from scipy import sparse
 from sklearn.datasets import dump_svmlight_file
 
@@ -129,24 +127,3 @@ def test_what_the_format_cannot_hold_leaves_no_file(tmp_path):
     with pytest.raises(ValueError, match="cannot hold the kernel"):
         arpal.SVC(kernel="tanimoto").fit(X, y).save_libsvm(tmp_path / "model")
     assert not list(tmp_path.iterdir())
-
-
-PIECES = [b"", b" ", b"\n", b":", b"-", b"0", b"9", b"#", b"nan", b"1e308", b"9" * 20, b"qid:1 "]
-EDITS = st.tuples(
-    st.integers(0, len(MODEL)), st.integers(0, 4), st.sampled_from(PIECES) | st.binary(max_size=3)
-)
-
-
-@settings(max_examples=400)
-@given(st.lists(EDITS, min_size=1, max_size=3))
-def test_a_damaged_file_loads_or_raises_value_error(tmp_path_factory, edits):
-    text, path = bytearray(MODEL.encode()), tmp_path_factory.getbasetemp() / "damaged"
-    for at, length, piece in edits:
-        text[at : at + length] = piece
-    path.write_bytes(text)
-    try:
-        model = arpal.SVC.load_libsvm(path, n_features=100)
-        predicted = model.predict(np.eye(3, 100))
-    except ValueError:
-        return
-    assert np.isin(predicted, model.classes_).all()

@@ -15,6 +15,7 @@ from scipy import sparse
 
 import arpal
 from arpal.store import ProjectError
+from arpal.store.documents import read_document, write_document
 from loops import RANKINGS, blobs, label, svc_learner
 
 X, y = blobs(600)
@@ -133,9 +134,7 @@ def test_a_model_from_another_release_is_trained_afresh(path):
     learner = svc_learner(X, store=path)
     label(learner, y, 4)
     with closing(sqlite3.connect(path, isolation_level=None)) as db:
-        db.execute(
-            "UPDATE documents SET json = json_set(json, '$.version', 0) WHERE name = 'model'"
-        )
+        write_document(db, "model", read_document(db, "model") | {"version": 0})
     resumed = svc_learner(X, store=path)
     assert np.mean(resumed.predict() == learner.predict()) > 0.99
 

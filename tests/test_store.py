@@ -1,4 +1,5 @@
 import sqlite3
+import zlib
 from contextlib import closing
 
 import numpy as np
@@ -62,11 +63,17 @@ def test_cells_are_read_by_row_across_blocks_and_types(project):
         ("PRAGMA user_version = 99", "version 99"),
         ("PRAGMA application_id = 0", "not an arpal project"),
         ("UPDATE arrays SET bytes = zeroblob(72)", "damaged"),
-        ("UPDATE documents SET json = replace(json, '<i8', '|O')", "damaged"),
+        ("UPDATE documents SET json = json || ' '", "fails its checksum"),
+        (
+            "UPDATE documents SET json = replace(json, '<i8', '|O'), "
+            "crc32 = crc32(replace(json, '<i8', '|O'))",
+            "array of object",
+        ),
     ],
 )
 def test_foreign_newer_and_damaged_files_are_named(project, change, message):
     with closing(sqlite3.connect(project.path, isolation_level=None)) as db:
+        db.create_function("crc32", 1, lambda text: zlib.crc32(text.encode()))
         db.execute(change)
     with pytest.raises(ProjectError, match=message), project.transaction(write=False) as db:
         read_document(db, "d")

@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from arpal.cli import options
-from arpal.cli.console import Result, shows_progress, warn
+from arpal.cli.console import Result, warn
 
 if TYPE_CHECKING:
     import pyarrow as pa
@@ -64,20 +64,17 @@ def run(arguments: options.Arguments) -> Result:
 def _predictions(estimator: Any, matrix: Matrix) -> dict[str, pa.Array]:
     import numpy as np
     import pyarrow as pa
-    from tqdm import tqdm
 
+    from arpal.blocks import map_blocks
     from arpal.cli.project import texts
 
-    winners, confidences = [], []
-    starts = range(0, matrix.shape[0], _BLOCK_ROWS)
-    for start in tqdm(starts, "Predicting", delay=1, leave=False, disable=not shows_progress()):
-        try:
-            chances = estimator.predict_proba(matrix[start : start + _BLOCK_ROWS])
-        except ValueError:  # a bad cell, whose row only the whole matrix can number
-            estimator.predict_proba(matrix)
-            raise
-        winners.append(chances.argmax(axis=1))
-        confidences.append(chances.max(axis=1))
+    def likeliest(_: int, rows: Matrix) -> tuple[np.ndarray, np.ndarray]:
+        chances = estimator.predict_proba(rows)
+        return chances.argmax(axis=1), chances.max(axis=1)
+
+    winners, confidences = zip(
+        *map_blocks(likeliest, matrix, _BLOCK_ROWS, "Predicting"), strict=True
+    )
     return {
         "prediction": texts(estimator.classes_.tolist()).take(np.concatenate(winners)),
         "confidence": pa.array(np.concatenate(confidences).astype(np.float64).round(4)),

@@ -28,7 +28,7 @@ CREATE TABLE events (
     number INTEGER PRIMARY KEY, kind TEXT NOT NULL, time REAL NOT NULL, author TEXT,
     ids TEXT NOT NULL, labels TEXT NOT NULL
 );
-CREATE TABLE documents (name TEXT PRIMARY KEY, json TEXT NOT NULL);
+CREATE TABLE documents (name TEXT PRIMARY KEY, crc32 INTEGER NOT NULL, json TEXT NOT NULL);
 CREATE TABLE arrays (
     document TEXT NOT NULL, start INTEGER NOT NULL, crc32 INTEGER NOT NULL, bytes BLOB NOT NULL,
     PRIMARY KEY (document, start)
@@ -91,7 +91,8 @@ class ProjectFile:
     def _explained(self) -> Iterator[None]:
         try:
             yield
-        except sqlite3.DatabaseError as error:
+        # SQLite's complaint about a damaged schema quotes its bytes, which may not be text.
+        except (sqlite3.DatabaseError, UnicodeDecodeError) as error:
             code = getattr(error, "sqlite_errorcode", 0) & 0xFF
             problem = {
                 sqlite3.SQLITE_NOTADB: "is not an arpal project",

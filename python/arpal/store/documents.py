@@ -33,7 +33,8 @@ def write_document(db: sqlite3.Connection, name: str, document: dict[str, Any]) 
         return {"$array": [value.dtype.str, value.shape, placed[-1][0]]}
 
     text = json.dumps(document, default=place)
-    db.execute("INSERT OR REPLACE INTO documents VALUES (?, ?)", (name, text))
+    row = name, zlib.crc32(text.encode()), text
+    db.execute("INSERT OR REPLACE INTO documents VALUES (?, ?, ?)", row)
     db.execute("DELETE FROM arrays WHERE document = ?", (name,))
     db.executemany(
         "INSERT INTO arrays VALUES (?, ?, ?, ?)",
@@ -67,9 +68,12 @@ def require_document(db: sqlite3.Connection, name: str) -> dict[str, Any]:
 
 
 def read_document(db: sqlite3.Connection, name: str) -> dict[str, Any] | None:
-    found = db.execute("SELECT json FROM documents WHERE name = ?", (name,)).fetchone()
+    query = "SELECT CAST(json AS BLOB), crc32 FROM documents WHERE name = ?"
+    found = db.execute(query, (name,)).fetchone()
     if found is None:
         return None
+    if zlib.crc32(found[0]) != found[1]:
+        raise sqlite3.DatabaseError(f"{name!r} fails its checksum")
     query = "SELECT total(length(bytes)) FROM arrays WHERE document = ?"
     data = np.empty(int(db.execute(query, (name,)).fetchone()[0]), np.uint8)
     end = 0

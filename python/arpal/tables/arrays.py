@@ -75,9 +75,12 @@ def _from_archive(archive: Any, path: Path, features: str | None, label: str | N
     if {"format", "shape", "data"} <= names.keys():
         from scipy import sparse
 
-        matrix = sparse.load_npz(path)
-        if hasattr(matrix, "check_format"):
-            matrix.check_format(full_check=True)
+        try:
+            matrix = sparse.load_npz(path)
+            if hasattr(matrix, "check_format"):
+                matrix.check_format(full_check=True)
+        except (KeyError, TypeError, ValueError) as error:
+            raise ValueError(f"{path} cannot be read as a sparse matrix: {error}") from None
         return Arrays(sparse.csr_matrix(matrix))
     usual = [pair for pair in _ROWS_AND_LABELS if pair[0].lower() in names]
     if features is None and not usual and len(names) != 1:
@@ -111,7 +114,8 @@ def read_libsvm(path: Path) -> Arrays:
             X, y = load_svmlight_file(io.BufferedReader(stream), zero_based=True)
         except (ValueError, OverflowError) as error:
             raise ValueError(f"{path} cannot be read as LIBSVM text: {error}") from None
-    return Arrays(X, y.astype(np.int64) if (y == np.round(y)).all() else y, open_ended=True)
+    are_whole = ((y == np.round(y)) & (abs(y) < 2**53)).all()
+    return Arrays(X, y.astype(np.int64) if are_whole else y, open_ended=True)
 
 
 def _as_rows(array: NDArray[Any], path: Path) -> NDArray[Any]:

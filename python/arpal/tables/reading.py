@@ -17,6 +17,7 @@ from arpal.tables.table import ReadOptions, Table, from_arrow
 _WORKBOOKS = (".xlsx", ".xlsm", ".xlsb", ".xls", ".ods")
 _ARRAYS = (".npy", ".npz")
 _UNSUPPORTED = (".json", ".jsonl", ".pkl", ".pickle", ".h5", ".hdf5", ".zip", ".xz", ".numbers")
+_DAMAGE = (OSError, RuntimeError, SyntaxError, TokenError, UnicodeDecodeError, pa.ArrowException)
 
 
 @contextmanager
@@ -24,7 +25,7 @@ def _naming(path: Path) -> Iterator[None]:
     """Libraries report a damaged file in many ways, and seldom say which file it is."""
     try:
         yield
-    except (OSError, pa.ArrowException, SyntaxError, TokenError, RuntimeError) as error:
+    except _DAMAGE as error:
         if getattr(error, "filename", None) and isinstance(error, OSError):
             raise
         raise ValueError(f"{path} is damaged or cut short: {str(error).strip()}") from None
