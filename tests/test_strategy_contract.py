@@ -70,6 +70,20 @@ def test_a_copy_goes_on_alike_under_every_ranking(name, ranking):
 
 
 @each_strategy
+def test_a_pool_too_large_to_scan(name, tmp_path, monkeypatch):
+    monkeypatch.setattr("arpal.ranking.probing.MIN_PROBED_ROWS", 100)
+    monkeypatch.setattr("arpal.ranking.probing._FIRST_PROBES", 100)
+    X, y = data(3000)
+    learner = started(X, y, name)
+    first = label(learner, y, 1, 4)
+    learner.save(tmp_path / "project.arpal")
+    loaded = arpal.ActiveLearner.load(tmp_path / "project.arpal", X)
+    rest = label(learner, y, 2, 4)
+    assert label(loaded, y, 2, 4) == rest
+    assert_sound(first + rest, 4)
+
+
+@each_strategy
 def test_save_and_load_amid_corrections_and_pending_rows(name, tmp_path):
     X, y = data(n_classes=2)
     learner = started(X, y, name)

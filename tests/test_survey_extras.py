@@ -17,7 +17,6 @@ from sklearn.metrics.pairwise import rbf_kernel
 import arpal
 from arpal.ranking import cluster_index
 from arpal.strategies import LongTerm
-from commands import Shell, mails, read, write
 from loops import blobs, label, svc_learner
 
 X, y = blobs(3000, n_classes=2)
@@ -251,17 +250,6 @@ def test_long_term_refuses_another_pool_but_not_a_grown_one():
     assert svc_learner(X[:60], cold_start=cold_start).query(1).tolist() == [0]
     with pytest.raises(ValueError, match="another pool"):
         svc_learner(X[1:51], cold_start=cold_start)
-
-
-def test_long_term_from_the_command_line(tmp_path, monkeypatch, capsys):
-    monkeypatch.chdir(tmp_path)
-    shell, (rows, truth) = Shell(capsys), mails()
-    write("mails.csv", rows)
-    shell("init p mails.csv --target-class spam")
-    shell.round(truth, "-n 20")
-    finds = {row for row, answer in shell.labels().items() if answer == "spam"}
-    shell("init again mails.csv --history p")
-    assert {row["id"] for row in read(shell.json("query again -n 4")["file"])} <= finds
 
 
 def test_gibbs_bound_on_the_line():

@@ -105,6 +105,18 @@ def checked_answers(
     return numbers.astype(np.int64), np.broadcast_to(flags.astype(bool), numbers.shape)
 
 
+def moved(answers: State, old_names: list[str], names: list[str]) -> State:
+    """A `Feedback.state()` for the same features in other columns."""
+    by_name = dict(
+        zip(np.array(old_names, object)[answers["columns"]], answers["relevant"], strict=True)
+    )
+    columns = [column for column, name in enumerate(names) if name in by_name]
+    return {
+        "columns": np.array(columns, dtype=np.int64),
+        "relevant": np.array([by_name[names[column]] for column in columns], dtype=bool),
+    }
+
+
 def _confirmed(answers: dict[int, bool]) -> list[int]:
     return sorted(column for column, is_relevant in answers.items() if is_relevant)
 

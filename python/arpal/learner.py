@@ -194,13 +194,13 @@ class ActiveLearner:
         """Up to `n` columns of `X` to ask about: the unanswered ones that best tell the labels
         apart. It needs `model=arpal.SVC(...)`."""
         n = check_integer("n", n, 0)
+        self._require_numbers()
         with self._session.reading():
-            if self._session.intake.features is not None:
-                raise ValueError("feature feedback needs a pool of numbers; encode X first.")
             return self._advisor.feedback.offer(self._advisor.sync(), n)
 
     def teach_features(self, columns: ArrayLike, relevant: ArrayLike = True) -> None:
         """Say which columns matter; those count tenfold from now on. Teaching again corrects."""
+        self._require_numbers()
         self._session.teach_features(
             *checked_answers(columns, relevant, self._advisor.pool.matrix.shape[1])
         )
@@ -312,6 +312,10 @@ class ActiveLearner:
     @property
     def _advisor(self) -> Advisor:
         return self._session.advisor
+
+    def _require_numbers(self) -> None:
+        if self._session.intake.features is not None:
+            raise ValueError("feature feedback needs a pool of numbers; encode X first.")
 
     def _rules(self, given: Rules | None) -> list[StoppingRule]:
         return usual_rules(self._advisor.choices.target_class) if given is None else as_rules(given)

@@ -15,6 +15,7 @@ import numpy as np
 from arpal.advisor import Advisor, Choices
 from arpal.audit import hand_out_audit
 from arpal.checks import Ids
+from arpal.feedback import moved
 from arpal.intake import Intake
 from arpal.ledger import Ledger
 from arpal.matrices import Matrix, as_pool_matrix, stacked
@@ -232,7 +233,10 @@ class Session:
             advisor.n_rounds, advisor.rerank_rounds[:] = old.n_rounds, old.rerank_rounds
             advisor.stream = old.stream
             if hasattr(old.plan, "feedback"):
-                advisor.feedback.answer(**old.feedback.state())
+                answers = old.feedback.state()
+                if old_intake.features and intake.features:  # New text moves the terms.
+                    answers = moved(answers, old_intake.features.names(), intake.features.names())
+                advisor.feedback.answer(**answers)
             try:
                 with self._transaction() as db:
                     self.advisor, self.intake = advisor, intake

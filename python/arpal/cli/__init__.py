@@ -12,12 +12,14 @@ from arpal.cli import (
     classes,
     export,
     extend,
+    features,
     init,
     label,
     mistakes,
     predict,
     query,
     rows,
+    select,
     simulate,
     status,
     teach,
@@ -26,7 +28,7 @@ from arpal.cli.console import Result, say, show, warn
 
 _COMMANDS = (
     *(init, query, teach, label, status, predict, export),
-    *(mistakes, rows, classes, extend, simulate),
+    *(mistakes, rows, classes, extend, select, features, simulate),
 )
 
 

@@ -23,6 +23,7 @@ def register(commands: Any) -> None:
     add = parser.add_argument
     add("data", type=Path, metavar="DATA", help="more rows, with the same columns")
     add("--meta", type=Path, metavar="TABLE", help="ids, labels or paths for the rows of an array")
+    add("--label", metavar="COLUMN", help="their labels (default: the project's label column)")
     options.add_author(parser)
     options.add_new_classes(parser)
     options.add_reading(parser)
@@ -45,14 +46,15 @@ def run(arguments: options.Arguments) -> Result:
 
     project = Project(arguments.project)
     session, source = project.session(), project.source
-    data = load_data(
-        arguments.data, arguments, Choices(source["id"], source["label"]), strict=False
-    )
+    label = arguments.label or source["label"]
+    data = load_data(arguments.data, arguments, Choices(source["id"], label), strict=False)
+    if arguments.label and not (data.table and data.table.find(label)):
+        raise ValueError(f"the new rows have no column {label!r}.")
     if source["id"] and not (data.table and data.table.find(source["id"])):
         raise ValueError(f"the new rows need ids, in a column {source['id']!r}.")
     data.id, data.labels = (
         source["id"],
-        data.labels if source["label"] or not _shows(project, data.label) else [],
+        data.labels if label or not _shows(project, data.label) else [],
     )
     data.check_ids()
     more = data.matrix_for(session)

@@ -19,6 +19,7 @@ def register(commands: Any) -> None:
     add("--meta", type=Path, metavar="TABLE", help="ids, labels or paths for the rows of an array")
     add("--classes", nargs="+", metavar="NAME", help="the classes, if known; others are refused")
     add("--target-class", metavar="NAME", help="the class to hunt for, as in screening")
+    add("--model", default="auto", choices=["auto", "svc", "pca_subspace"], help="(auto)")
     add("--strategy", default="auto", metavar="NAME", help="what is worth labelling (auto)")
     add("--ranking", default="auto", metavar="NAME", help="how the pool is scored (auto)")
     add("--cold-start", default="precluster", metavar="NAME", help="how it begins (precluster)")
@@ -74,6 +75,7 @@ def run(arguments: options.Arguments) -> Result:
     rows = range(len(data.labels))
     answers = interpret(ledger, rows, data.labels, data.place, new_classes=arguments.new_classes)
     choices = default_choices(
+        model=_model(arguments.model),
         strategy=arguments.strategy,
         ranking=arguments.ranking,
         cold_start=_cold_start(arguments),
@@ -133,6 +135,14 @@ def run(arguments: options.Arguments) -> Result:
         "notes": notes,
     }
     return Result(facts, lines)
+
+
+def _model(name: str) -> Any:
+    import arpal
+
+    if name == "auto":
+        return None
+    return arpal.SVC(C=10) if name == "svc" else arpal.PCASubspace()
 
 
 def _cold_start(arguments: options.Arguments) -> Any:

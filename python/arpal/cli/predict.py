@@ -11,6 +11,7 @@ from arpal.cli.console import Result, warn
 if TYPE_CHECKING:
     import pyarrow as pa
 
+    from arpal.advisor import Advisor
     from arpal.matrices import Matrix
 
 _BLOCK_ROWS = 16_384
@@ -45,7 +46,7 @@ def run(arguments: options.Arguments) -> Result:
         warn(f"every label so far is {estimator.classes_[0]}, so every prediction is too.")
     if arguments.data is None:
         project.warn_of_changed_files()
-        added = _predictions(estimator, session.advisor.pool.matrix)
+        added = _predictions(session.advisor, session.advisor.pool.matrix)
         labels = project.ledger.labels
         table = project.table(
             None, label=texts(map(labels.get, range(project.ledger.n_rows))), **added
@@ -53,7 +54,7 @@ def run(arguments: options.Arguments) -> Result:
     else:
         data = load_data(arguments.data, arguments, Choices(), strict=False)
         with data.named_in_errors():
-            added = _predictions(estimator, data.matrix_for(session))
+            added = _predictions(session.advisor, data.matrix_for(session))
         for note in data.notes:
             warn(note)
         shown = pa.table({"row": np.arange(len(data))}) if data.table is None else data.table.cells
@@ -61,21 +62,23 @@ def run(arguments: options.Arguments) -> Result:
     return deliver(table, arguments, project, "prediction")
 
 
-def _predictions(estimator: Any, matrix: Matrix) -> dict[str, pa.Array]:
+def _predictions(advisor: Advisor, matrix: Matrix) -> dict[str, pa.Array]:
     import numpy as np
     import pyarrow as pa
 
     from arpal.blocks import map_blocks
     from arpal.cli.project import texts
 
+    classes, probabilities = advisor.estimator().classes_, advisor.probabilities()
+
     def likeliest(_: int, rows: Matrix) -> tuple[np.ndarray, np.ndarray]:
-        chances = estimator.predict_proba(rows)
+        chances = probabilities(rows)
         return chances.argmax(axis=1), chances.max(axis=1)
 
     winners, confidences = zip(
         *map_blocks(likeliest, matrix, _BLOCK_ROWS, "Predicting"), strict=True
     )
     return {
-        "prediction": texts(estimator.classes_.tolist()).take(np.concatenate(winners)),
+        "prediction": texts(classes.tolist()).take(np.concatenate(winners)),
         "confidence": pa.array(np.concatenate(confidences).astype(np.float64).round(4)),
     }

@@ -38,6 +38,7 @@ def register(commands: Any) -> None:
         metavar="FILE",
         help="draw the progress (default: status.png)",
     )
+    add("--gibbs-bound", action="store_true", help="add a PAC-Bayes diagnostic, for two classes")
     options.add_reading(parser)
 
 
@@ -62,6 +63,8 @@ def run(arguments: options.Arguments) -> Result:
             _rare(project),
             _stopping(project, arguments),
         ]
+        if arguments.gibbs_bound:
+            sections.append(_gibbs_bound(project))
         if arguments.plot:
             from arpal.cli.plot import plot_progress
 
@@ -155,6 +158,14 @@ def _rare(project: Project) -> Result:
     if lines:
         lines.append("Recall is unknown: a stable model does not mean that all have been found.")
     return Result({"finds": finds}, lines)
+
+
+def _gibbs_bound(project: Project) -> Result:
+    from arpal.gibbs import gibbs_bound
+
+    bound = gibbs_bound(project.session().advisor.outlook(), delta=0.05).bound
+    line = f"Gibbs bound on the error: {bound:.1%}. With chosen labels it is no guarantee."
+    return Result({"gibbs_bound": bound}, [line])
 
 
 def _stopping(project: Project, arguments: options.Arguments) -> Result:

@@ -56,6 +56,15 @@ def fit_column(table: Table, name: str, kind: str) -> tuple[Recipe, NDArray[Any]
     return recipe, _filled(recipe, numbers), "; ".join(details)
 
 
+def feature_names(recipe: Recipe) -> list[str]:
+    name = recipe["name"]
+    if recipe["kind"] == "vector":
+        return [f"{name}[{index}]" for index in range(recipe["width"])]
+    if recipe["kind"] == "category":
+        return [f"{name}={value}" for value in recipe["values"]]
+    return [name, f"{name}=missing"] if recipe["flag_missing"] else [name]
+
+
 def encode_column(table: Table, recipe: Recipe) -> NDArray[Any]:
     """The features of new rows. Cells that cannot be read are reported in `table.notes`."""
     name, kind = recipe["name"], recipe["kind"]

@@ -13,7 +13,7 @@ from numpy.typing import NDArray
 from scipy import sparse
 from tqdm import tqdm
 
-from arpal.tables.columns import Recipe, encode_column, fit_column
+from arpal.tables.columns import Recipe, encode_column, feature_names, fit_column
 from arpal.tables.roles import FEATURE_KINDS, TEXT_KINDS, Role
 from arpal.tables.table import Table, as_text, from_frame, listed, natural_order
 from arpal.tables.text import Tfidf, leading_topics, unit_rows
@@ -120,6 +120,13 @@ class TableFeatures:
     @property
     def column_names(self) -> list[str]:
         return self.text_columns + [recipe["name"] for recipe in self.recipes]
+
+    def names(self) -> list[str]:
+        """Of the matrix's columns."""
+        names = [name for recipe in self.recipes for name in feature_names(recipe)]
+        if self.topics is not None:
+            return names + [f"topic[{index}]" for index in range(self.topics.shape[1])]
+        return names if self.tfidf is None else self.tfidf.terms + names
 
     def state(self) -> dict[str, Any]:
         state = {name: value for name, value in vars(self).items() if name != "tfidf"}
