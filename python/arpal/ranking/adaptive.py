@@ -9,6 +9,7 @@ from numpy.typing import NDArray
 
 from arpal.checks import Ids
 from arpal.plan import State
+from arpal.ranking import probing
 from arpal.ranking.request import Request
 from arpal.ranking.settings import Ranking
 from arpal.ranking.source import Source
@@ -21,10 +22,6 @@ _SAMPLE_ROWS = 256
 _MAX_LABEL_GROWTH = 1.5
 # Root mean square change of the sample's scores, as a share of their spread.
 _MAX_DRIFT = 0.6
-
-
-def shortlist_size(request: Request) -> int:
-    return request.size + max(_SHORTLIST_ROWS, _SHORTLIST_BATCHES * request.batch_size)
 
 
 @dataclass
@@ -43,16 +40,25 @@ class Adaptive:
         sample_ids = self._features.spread_ids(_SAMPLE_ROWS)
         self._sample = RowScanner(self._features, sample_ids, self._share / 3)
         self._kept: _Kept | None = None
+        # Probes would bring many rows from a cluster's workers, whose full scans are fast anyway.
+        pool = self._features.source
+        is_huge = pool.n_rows > probing.MIN_PROBED_ROWS and not pool.is_remote
+        self._probing = probing.Probing(source, ranking) if is_huge else None
 
     def shortlist(self, request: Request) -> Ids:
-        size = shortlist_size(request)
+        size = request.size + max(_SHORTLIST_ROWS, _SHORTLIST_BATCHES * request.batch_size)
+        if self._probing and request.score.is_hunt:
+            return self._probing.top(request, size)[: request.size]
         # One find can lift a few rows from anywhere in the pool to the top, so hunts scan it all.
         if self._features.n_rows <= 4 * size or request.score.is_hunt:
             return self._source.top(request, request.size, request.size)
         trainer = self._source.trainer
         sample_scores = self._sample.scores(trainer.model, request.score)
         if self._kept is None or self._is_stale(self._kept, request, sample_scores):
-            ids = self._source.top_set(request, size)
+            if self._probing:
+                ids = np.sort(self._probing.top(request, size))
+            else:
+                ids = self._source.top_set(request, size)
             self._keep(_Kept(ids, trainer.model.classes, len(trainer.labelled.ids), sample_scores))
         return self._scanner.top(trainer.model, request.score, request.size, request.eligible)
 
@@ -75,8 +81,13 @@ class Adaptive:
         self._kept = None
 
     def state(self) -> State:
-        return asdict(self._kept) if self._kept else {}
+        return {
+            "kept": self._kept and asdict(self._kept),
+            "probing": self._probing and self._probing.state(),
+        }
 
     def restore(self, state: State) -> None:
-        if state:
-            self._keep(_Kept(**state))
+        if state["kept"]:
+            self._keep(_Kept(**state["kept"]))
+        if self._probing and state["probing"]:
+            self._probing.restore(state["probing"])

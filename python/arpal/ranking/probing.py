@@ -1,7 +1,7 @@
-"""The default ranking of a huge pool: a shortlist, and a bounded search for better rows.
+"""Ranking a huge pool by a bounded search: the best rows so far, and new ones from every cell.
 
-Each round scores the shortlist and some more rows from every cell, with the real model. A cell's
-share falls with its rank, and never to zero, so the whole pool stays within reach.
+All are scored with the real model. A cell's share of the probes falls with its rank, and never to
+zero, so the whole pool stays within reach.
 """
 
 from __future__ import annotations
@@ -14,27 +14,26 @@ from numpy.typing import NDArray
 from arpal import _core
 from arpal.checks import Ids
 from arpal.plan import State
-from arpal.ranking.adaptive import shortlist_size
 from arpal.ranking.cells import Cells
 from arpal.ranking.request import Request
 from arpal.ranking.settings import Ranking
 from arpal.ranking.source import Source
 from arpal.scan import RowScanner
 
-#: Up to here a full scan now and then costs less than probing, since its kernel values are kept.
+#: Up to here a full scan costs little more than probing, since its kernel values are kept.
 MIN_PROBED_ROWS = 250_000
 
-# Rows probed per round: a share of the pool, up to a limit. A hunt must find single rows rather
-# than any that are near a boundary, and its few support vectors make a row cheap.
-_PROBES = 1 / 250, 8000
-_HUNT_PROBES = 1 / 25, 100_000
-_PROBES_PER_PICK = 40
-_FIRST_PROBES = 50_000
+_PROBES = 100_000
+_PROBES_PER_ROW_KEPT = 5
+# A hunt probes every round, so it takes no more than this share of the pool at a time.
+_HUNT_SHARE = 1 / 25
 # A cell's weight is 1 / (its rank + this share of the cells).
 _FLATNESS = 0.02
 
 
 class Probing:
+    """Follows one score."""
+
     def __init__(self, source: Source, ranking: Ranking) -> None:
         self._source = source
         self._features = source.trainer.features
@@ -52,19 +51,25 @@ class Probing:
     def _centres(self) -> RowScanner:
         return RowScanner(self._features, self._cells.centres, self._cache_share)
 
-    def shortlist(self, request: Request) -> Ids:
-        kept, cursors = self._kept, self._cursors
+    def top(self, request: Request, size: int) -> Ids:
+        """About the `size` best rows, in order."""
+        kept, cursors, n_rows = self._kept, self._cursors, self._features.n_rows
+        n_probes = min(_PROBES, n_rows * _HUNT_SHARE) if request.score.is_hunt else _PROBES
+        n_probes = max(n_probes, _PROBES_PER_ROW_KEPT * size)
+        if n_probes > n_rows / 2:
+            return self._source.top(request, size, size)
+        self._source.count(request)
         scores = self._scores(kept, request)
-        if request.round != self._round or np.count_nonzero(request.eligible[kept]) < request.size:
-            probes, cursors = self._probes(request, scores)
+        if request.round != self._round or np.count_nonzero(request.eligible[kept]) < size:
+            probes, cursors = self._probes(request, n_probes, scores)
             probes = np.setdiff1d(probes[request.eligible[probes]], kept)
             kept, scores = np.append(kept, probes), np.append(scores, self._scores(probes, request))
         is_open = request.eligible[kept]
-        best = kept[is_open][_core.top_q(scores[is_open], shortlist_size(request))]
-        if len(best) < request.size:  # So few rows are eligible that probes miss them.
-            best = self._source.top(request, request.size, shortlist_size(request))
+        best = kept[is_open][_core.top_q(scores[is_open], size)]
+        if len(best) < size:  # So few rows are eligible that probes miss them.
+            best = self._source.top(request, size, size)
         self._kept, self._cursors, self._round = best, cursors, request.round
-        return best[: request.size]
+        return best
 
     def _scores(self, ids: Ids, request: Request) -> NDArray[np.float32]:
         model = self._source.trainer.model
@@ -74,15 +79,9 @@ class Probing:
         return np.concatenate([np.empty(0, np.float32), *scores])
 
     def _probes(
-        self, request: Request, kept_scores: NDArray[np.float32]
+        self, request: Request, n_probes: float, kept_scores: NDArray[np.float32]
     ) -> tuple[Ids, NDArray[np.float64]]:
         """The rows to score next, and the cursors after them."""
-        share, limit = _HUNT_PROBES if request.score.is_hunt else _PROBES
-        n_probes = max(
-            min(share * self._features.n_rows, limit),
-            _PROBES_PER_PICK * request.batch_size + 2 * request.size,
-            0 if len(self._kept) else _FIRST_PROBES,
-        )
         sizes, cursors = self._cells.sizes, self._cursors
         if cursors is None:  # New features should not lead to the same rows again.
             cursors = np.random.default_rng(request.round).random(len(sizes)) * sizes
@@ -99,10 +98,6 @@ class Probing:
         by_centre = np.argsort(np.argsort(centres, kind="stable"))
         by_evidence = np.argsort(np.lexsort((centres, evidence)))
         return np.minimum(by_centre, by_evidence).astype(np.float64)
-
-    def labels_revised(self) -> None:
-        """The shortlist was gathered under labels that no longer hold."""
-        self._kept, self._round = np.empty(0, np.int64), -1
 
     def state(self) -> State:
         return {"kept": self._kept, "cursors": self._cursors, "round": self._round}

@@ -4,16 +4,14 @@ from __future__ import annotations
 
 from arpal.checks import Ids
 from arpal.plan import State
-from arpal.ranking import probing
 from arpal.ranking.adaptive import Adaptive
 from arpal.ranking.anti_rerank import AntiRerank
-from arpal.ranking.probing import Probing
 from arpal.ranking.request import Request
 from arpal.ranking.settings import Ranking
 from arpal.ranking.source import Source
 from arpal.trainer import Trainer
 
-Keeper = Adaptive | AntiRerank | Probing
+Keeper = Adaptive | AntiRerank
 
 
 class Ranker:
@@ -47,13 +45,6 @@ class Ranker:
 
     def _keeper(self, score: str) -> Keeper:
         if score not in self._keepers:
-            self._keepers[score] = self._kind()(self._source, self._ranking)
+            kind = Adaptive if self._ranking.adaptive else AntiRerank
+            self._keepers[score] = kind(self._source, self._ranking)
         return self._keepers[score]
-
-    def _kind(self) -> type[Keeper]:
-        if not self._ranking.adaptive:
-            return AntiRerank
-        # Probes would bring many rows from a cluster's workers, whose full scans are fast anyway.
-        pool = self._source.trainer.features.source
-        is_huge = pool.n_rows > probing.MIN_PROBED_ROWS and not pool.is_remote
-        return Probing if is_huge else Adaptive

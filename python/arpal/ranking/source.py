@@ -28,7 +28,7 @@ class Source:
     def top(self, request: Request, minimum: int, wanted: int) -> Ids:
         """The best rows in order: `wanted` from a full scan, and from the layers what the top
         one holds, which is at least `minimum`."""
-        self._count(request)
+        self.count(request)
         if self._index_kind:
             self._index = self._index or ClusterIndex(self.trainer, self._index_kind == "exact")
             if (ids := self._index.top(request, wanted)) is not None:
@@ -40,7 +40,7 @@ class Source:
         return self._layers.top(request, minimum)
 
     def top_set(self, request: Request, size: int) -> Ids:
-        self._count(request)
+        self.count(request)
         return self._scanner.top_set(self.trainer.model, request.score, size, request.eligible)
 
     def state(self) -> State:
@@ -51,6 +51,7 @@ class Source:
             self._layers = Layers(self.trainer, self._n_layers, self._share)
             self._layers.restore(state)
 
-    def _count(self, request: Request) -> None:
+    def count(self, request: Request) -> None:
+        """Note that this round ranks the pool."""
         if self._rerank_rounds[-1:] != [request.round]:
             self._rerank_rounds.append(request.round)
