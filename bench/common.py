@@ -5,9 +5,10 @@ import os
 import platform
 import statistics
 import time
-from concurrent.futures import ThreadPoolExecutor, wait
+from concurrent.futures import ProcessPoolExecutor, ThreadPoolExecutor, wait
 from importlib.metadata import version
 from itertools import chain
+from multiprocessing import get_context
 from pathlib import Path
 from typing import NamedTuple
 
@@ -95,6 +96,12 @@ def print_table(title, header, rows):
     print(f"\n{title}\n")
     for cells in chain([header, ["---"] * len(header)], rows):
         print("| " + " | ".join(map(str, cells)) + " |", flush=True)
+
+
+def in_new_process(function, *arguments):
+    """A fresh process has no freed memory to reuse unseen."""
+    with ProcessPoolExecutor(1, get_context("spawn")) as process:
+        return process.submit(function, *arguments).result()
 
 
 def peak_bytes(function, field="VmRSS"):

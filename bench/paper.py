@@ -2,8 +2,6 @@
 
 import statistics
 import time
-from concurrent.futures import ProcessPoolExecutor
-from multiprocessing import get_context
 
 import numpy as np
 from matplotlib.figure import Figure
@@ -14,7 +12,17 @@ import arpal
 import plain
 import protocol
 from arpal import Ranking, reference
-from common import DOCS, machine, median_seconds, mnist, parser, peak_bytes, print_table, seconds
+from common import (
+    DOCS,
+    in_new_process,
+    machine,
+    median_seconds,
+    mnist,
+    parser,
+    peak_bytes,
+    print_table,
+    seconds,
+)
 from protocol import BATCH, LINEAR, N_FIRST, N_LABELS, N_ROUNDS, RBF, mean_accuracy
 
 SEEDS = range(5)
@@ -183,9 +191,7 @@ def peak_of_run(folder, ranking, limit):
 def memory(folder):
     rows = []
     for ranking, limit in (("auto", 80e6), ("arpal+mlp", 80e6), ("auto", 300e6), ("exact", 350e6)):
-        # A fresh process has no freed memory to reuse unseen.
-        with ProcessPoolExecutor(1, get_context("spawn")) as process:
-            peak = process.submit(peak_of_run, folder, ranking, int(limit)).result()
+        peak = in_new_process(peak_of_run, folder, ranking, int(limit))
         rows.append(
             [f"`{ranking}`", f"{limit / 1e6:.0f}", f"{peak / 1e6:.0f}", f"{peak / limit:.0%}"]
         )

@@ -12,6 +12,7 @@ N_LABELS = N_FIRST + N_ROUNDS * BATCH
 CHECKPOINTS = 600, 1100, 2600
 RBF = arpal.SVC(C=10)
 LINEAR = arpal.SVC(kernel="linear", C=0.05)
+OPTIONS = {"model": RBF, "strategy": "margin", "cold_start": "random"}
 
 
 class Run(NamedTuple):
@@ -27,10 +28,9 @@ def first_ids(data, seed):
 
 
 def run(data, seed=0, checkpoints=CHECKPOINTS, n_rounds=N_ROUNDS, batch=BATCH, **options):
-    options = {"model": RBF, "strategy": "margin", "cold_start": "random", **options}
     ids = first_ids(data, seed)
     start = time.perf_counter()
-    learner = arpal.ActiveLearner(data.X, random_state=seed, **options)
+    learner = arpal.ActiveLearner(data.X, random_state=seed, **OPTIONS | options)
     learner.teach(ids, data.y[ids])
     setup, rounds, accuracy = time.perf_counter() - start, [], {}
     for number in range(1, n_rounds + 1):

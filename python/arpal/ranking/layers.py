@@ -54,18 +54,25 @@ class Layers:
 
     def top(self, request: Request, minimum: int) -> Ids:
         """The top layer's rows, at least `minimum` if there are that many, best first."""
+        held = self.passed(request, minimum)
+        ids, size = (held[-1], len(held[-1])) if held else (None, minimum)
+        return RowScanner(self._top.features, ids).top(
+            self._top.model, request.score, size, request.eligible
+        )
+
+    def passed(self, request: Request, minimum: int) -> list[Ids]:
+        """The rows that each layer passes up."""
         sizes = layer_sizes(int(np.count_nonzero(request.eligible)), self._n_layers, minimum)
-        ids = None
+        held: list[Ids] = []
         for trainer, size in zip(self._trainers, sizes, strict=True):
             trainer.update(self._top.labelled, replace(self._top.setup, features=trainer.features))
             if len(trainer.model.classes) < 2:  # A classifier that refuses projected rows.
                 continue
             is_bottom = trainer is self._trainers[0]
+            ids = held[-1] if held else None
             scanner = self._bottom if is_bottom else RowScanner(trainer.features, ids)
-            ids = scanner.top_set(trainer.model, request.score, size, request.eligible)
-        return RowScanner(self._top.features, ids).top(
-            self._top.model, request.score, sizes[-1], request.eligible
-        )
+            held.append(scanner.top_set(trainer.model, request.score, size, request.eligible))
+        return held
 
     def state(self) -> State:
         return {str(layer): trainer.state() for layer, trainer in enumerate(self._trainers)}
