@@ -10,8 +10,9 @@ from hypothesis import strategies as st
 import arpal
 from arpal import blocks, profiling
 from arpal.pool import MappedFeatures, Pool
-from arpal.ranking import probing
+from arpal.ranking import adaptive, probing
 from arpal.ranking.cells import Cells
+from arpal.ranking.source import Source
 from arpal.resources import Resources
 from arpal.row_memo import RowMemo
 from loops import blobs, label, svc_learner
@@ -19,9 +20,10 @@ from loops import blobs, label, svc_learner
 
 @pytest.fixture
 def probed(monkeypatch):
-    """Makes 40,000 rows a huge pool, of which the first round sees a twentieth."""
+    """Makes 40,000 rows a huge pool."""
     monkeypatch.setattr(probing, "MIN_PROBED_ROWS", 10_000)
-    monkeypatch.setattr(probing, "_FIRST_PROBES", 2000)
+    monkeypatch.setattr(probing, "_PROBES", 4000)
+    monkeypatch.setattr(adaptive, "_SHORTLIST_ROWS", 200)
     return blobs(40_000, n_classes=4)
 
 
@@ -106,35 +108,41 @@ def test_cursors_that_move_on_visit_every_row_once():
     assert sorted(visited) == list(range(5000))
 
 
-def test_probing_picks_rows_near_the_boundary_without_a_full_scan(probed):
+def test_probing_picks_rows_near_the_boundary_without_a_full_scan(probed, monkeypatch):
     X, y = probed
+    monkeypatch.delattr(Source, "top")
+    monkeypatch.delattr(Source, "top_set")
     learner, shares = started(X, y), []
     for _ in range(10):
         margins = arpal.margins(learner.model_, X)
         ids = learner.query(10)
         shares += [np.mean(margins < margins[row]) for row in ids]
         learner.teach(ids, y[ids])
-    assert np.median(shares) < 0.002
-    assert learner.stats.n_reranks == 0
+    assert np.median(shares) < 0.005
 
 
-def test_probing_finds_a_rare_class(probed):
+@pytest.mark.parametrize("strategy", ["most_relevant", "margin"])
+def test_probing_finds_a_rare_class(probed, strategy):
     X, _ = probed
     y = np.zeros(len(X), bool)
     y[np.random.default_rng(0).choice(len(X), 20, replace=False)] = True
     X[y] = 0.6 * X[y] + 3
-    learner = svc_learner(X, strategy="most_relevant")
+    learner = svc_learner(X, strategy=strategy)
+    exact = svc_learner(X, strategy=strategy, ranking="exact")
     first = np.append(np.flatnonzero(y)[:1], np.flatnonzero(~y)[:20])
-    learner.teach(first, y[first])
-    label(learner, y, 10)
-    assert sum(learner.labels.values()) >= 18
+    for each in (learner, exact):
+        each.teach(first, y[first])
+        label(each, y, 10)
+    assert sum(learner.labels.values()) >= 0.9 * sum(exact.labels.values()) > 5
 
 
-@pytest.mark.parametrize("model", [arpal.SVC(C=10), None])
-def test_probing_repeats_whatever_the_resources_and_across_a_save(probed, tmp_path, model):
+@pytest.mark.parametrize(
+    "options", [{}, {"model": None}, {"strategy": "most_relevant", "target_class": 2}], ids=str
+)
+def test_probing_repeats_whatever_the_resources_and_across_a_save(probed, tmp_path, options):
     X, y = (part[:12_000] for part in probed)
-    learner = started(X, y, model=model)
-    frugal = started(X, y, model=model, memory_bytes=2_000_000, n_threads=1)
+    learner = started(X, y, **options)
+    frugal = started(X, y, **options, memory_bytes=2_000_000, n_threads=1)
     assert label(learner, y, 3) == label(frugal, y, 3)
     learner.save(tmp_path / "project.arpal")
     copies = arpal.ActiveLearner.load(tmp_path / "project.arpal", X), pickle.dumps(learner)

@@ -62,6 +62,7 @@ void bind_incremental_svm(py::module_& module) {
       .def_property_readonly("squared_norm", &IncrementalSvm::squared_norm)
       .def_property_readonly("converged", &IncrementalSvm::converged)
       .def_property_readonly("n_iterations", &IncrementalSvm::n_iterations)
+      .def("set_cache_bytes", &IncrementalSvm::set_cache_bytes)
       .def_property_readonly("bytes", &IncrementalSvm::bytes);
 }
 

@@ -21,6 +21,7 @@ PYBIND11_MODULE(_core, module) {
   module.def("simd_targets", simd_targets);
   module.def("simd_target", simd_target);
   module.def("set_simd_target", set_simd_target);
+  module.def("release_freed_memory", release_freed_memory);
   bind_rows(module);
   bind_models(module);
   bind_refits(module);

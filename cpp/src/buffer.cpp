@@ -4,6 +4,12 @@
 
 #include <new>
 
+#ifdef __GLIBC__
+#include <malloc.h>
+#endif
+
+#include "arpal/runtime.hpp"
+
 namespace arpal {
 namespace {
 
@@ -30,6 +36,12 @@ void* allocate(std::size_t bytes) {
   madvise(memory, bytes, MADV_HUGEPAGE);
 #endif
   return memory;
+}
+
+void release_freed_memory() {
+#ifdef __GLIBC__
+  malloc_trim(0);
+#endif
 }
 
 void Release::operator()(void* memory) const {

@@ -163,6 +163,8 @@ class IncrementalSvm::Impl {
     }
   }
 
+  void set_cache_bytes(Index cache_bytes) { options_.cache_bytes = cache_bytes; }
+
   [[nodiscard]] Index bytes() const {
     // Each label has a coefficient per other class, and about 100 bytes of bookkeeping.
     Index total =
@@ -241,6 +243,8 @@ Index IncrementalSvm::n_iterations() const {
 }
 
 Index IncrementalSvm::bytes() const { return impl_->bytes(); }
+
+void IncrementalSvm::set_cache_bytes(Index cache_bytes) { impl_->set_cache_bytes(cache_bytes); }
 
 IncrementalSvm::State IncrementalSvm::state() const { return impl_->state(); }
 

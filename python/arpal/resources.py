@@ -10,6 +10,7 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import Any, Protocol
 
+from arpal import _core
 from arpal.checks import check_integer
 
 _MAX_THREADS = 256
@@ -46,14 +47,21 @@ class Resources:
         """Set aside `n_bytes` while `owner` lives, in place of its earlier claim."""
         self._claims[owner] = n_bytes
         cached = sum(cache.cached_bytes for cache in self._caches)
-        if cached and cached > self.spare_bytes + self.memory_bytes // 20:
+        if cached > self.spare_bytes + self.memory_bytes // 20:
             for cache in self._caches:
                 cache.clear()
+        if self.spare_bytes - cached < self.memory_bytes // 4:
+            _core.release_freed_memory()
+
+    def room_for(self, owner: object) -> int:
+        """The most that `owner` can claim."""
+        others = sum(n_bytes for other, n_bytes in self._claims.items() if other is not owner)
+        return max(0, self.memory_bytes * 9 // 10 - others)
 
     @property
     def spare_bytes(self) -> int:
         """What is not claimed, less a tenth of the budget for short-lived arrays."""
-        return max(0, self.memory_bytes * 9 // 10 - sum(self._claims.values()))
+        return self.room_for(None)
 
     def allowance(self, cache: Cache, share: float) -> int:
         """How much `cache` may hold now: its share of the spare bytes, if others leave that."""

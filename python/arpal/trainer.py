@@ -9,6 +9,7 @@ from arpal import _core
 from arpal.plan import Labelled, Setup, State
 from arpal.portable import DUAL_FIELDS, fields_of, filled
 
+_MIN_CACHE_BYTES = 2 << 20
 _SVM_FIELDS = ("ids", "classes", "costs", "support_ids", "squared_norms")
 
 
@@ -92,7 +93,11 @@ class Trainer:
         self._n_rows_held += n_new_rows
         n_rows = self._n_rows_held
         rows_bytes = n_rows * (5 * self.features.row_bytes + 48 * n_classes + 1000)
-        self.features.resources.claim(self, rows_bytes + min(self._cache_bytes, 6 * n_rows**2))
+        resources = self.features.resources
+        room = min(self._cache_bytes, resources.room_for(self) - rows_bytes)
+        cache_bytes = max(room, min(self._cache_bytes, _MIN_CACHE_BYTES))
+        self._svm.set_cache_bytes(cache_bytes)
+        resources.claim(self, rows_bytes + min(cache_bytes, 6 * n_rows**2))
 
 
 def warn_not_converged() -> None:

@@ -70,6 +70,8 @@ class IncrementalSvm {
   [[nodiscard]] std::vector<Index> machine_iterations() const;
   [[nodiscard]] Index n_iterations() const;
   [[nodiscard]] Index bytes() const;
+  /// Replaces SolverOptions::cache_bytes, from the next update on.
+  void set_cache_bytes(Index cache_bytes);
 
   [[nodiscard]] State state() const;
   /// Continues exactly from `state`, on a new object. `rows` are those of state.ids, in order.

@@ -19,4 +19,7 @@ void set_simd_target(const std::string& name);
 /// ends with that exception and the objects involved stay usable.
 void set_interrupt_hook(void (*hook)());
 
+/// Hands freed heap memory back to the system, where the allocator would otherwise keep it.
+void release_freed_memory();
+
 }  // namespace arpal

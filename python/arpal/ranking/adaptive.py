@@ -47,7 +47,8 @@ class Adaptive:
 
     def shortlist(self, request: Request) -> Ids:
         size = request.size + max(_SHORTLIST_ROWS, _SHORTLIST_BATCHES * request.batch_size)
-        if self._probing and request.score.is_hunt:
+        if self._probing and self._probing.searches(request):
+            self._kept = None
             return self._probing.top(request, size)[: request.size]
         # One find can lift a few rows from anywhere in the pool to the top, so hunts scan it all.
         if self._features.n_rows <= 4 * size or request.score.is_hunt:

@@ -94,5 +94,7 @@ def _projections(features: Features, shares: list[float]) -> list[Features]:
     for share in shares:
         count = int(np.searchsorted(np.cumsum(subspace.shares), share, side="right")) + 1
         count = min(count, round(_MAX_COMPONENTS * share / shares[-1]))
-        projections.append(MappedFeatures(features, replace(subspace, axes=subspace.axes[:count])))
+        project = replace(subspace, axes=subspace.axes[:count])
+        # Only the bottom layer reads every row.
+        projections.append(MappedFeatures(features, project, stored=not projections))
     return projections

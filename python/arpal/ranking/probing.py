@@ -1,7 +1,8 @@
-"""Ranking a huge pool by a bounded search: the best rows so far, and new ones from every cell.
+"""Ranking a huge pool by a bounded search: the best rows so far, and new probes.
 
-All are scored with the real model. A cell's share of the probes falls with its rank, and never to
-zero, so the whole pool stays within reach.
+All are scored with the real model. While rows near the boundary are plentiful, uniform probes give
+picks distributed as those of a full scan, and favouring some regions only costs accuracy. Once good
+rows are scarce, they are searched for: every round, and mostly in the promising cells of the pool.
 """
 
 from __future__ import annotations
@@ -25,10 +26,13 @@ MIN_PROBED_ROWS = 250_000
 
 _PROBES = 100_000
 _PROBES_PER_ROW_KEPT = 5
-# A hunt probes every round, so it takes no more than this share of the pool at a time.
-_HUNT_SHARE = 1 / 25
-# A cell's weight is 1 / (its rank + this share of the cells).
+# A search probes every round, so it takes no more than this share of the pool at a time.
+_SEARCH_SHARE = 1 / 25
+# Good rows are scarce if half of those kept have a larger margin.
+_SCARCE_MARGIN = 0.5
+# A cell's weight is 1 / (its rank + this share of the cells), so every row stays within reach.
 _FLATNESS = 0.02
+_STATE = "kept", "cursors", "round", "is_scarce"
 
 
 class Probing:
@@ -41,6 +45,7 @@ class Probing:
         self._kept: Ids = np.empty(0, np.int64)
         self._cursors: NDArray[np.float64] | None = None
         self._round = -1
+        self._is_scarce = False
 
     @property
     def _cells(self) -> Cells:
@@ -51,25 +56,33 @@ class Probing:
     def _centres(self) -> RowScanner:
         return RowScanner(self._features, self._cells.centres, self._cache_share)
 
+    def searches(self, request: Request) -> bool:
+        return self._is_scarce or request.score.is_hunt
+
     def top(self, request: Request, size: int) -> Ids:
         """About the `size` best rows, in order."""
         kept, cursors, n_rows = self._kept, self._cursors, self._features.n_rows
-        n_probes = min(_PROBES, n_rows * _HUNT_SHARE) if request.score.is_hunt else _PROBES
+        n_probes = min(_PROBES, int(n_rows * _SEARCH_SHARE)) if self.searches(request) else _PROBES
         n_probes = max(n_probes, _PROBES_PER_ROW_KEPT * size)
         if n_probes > n_rows / 2:
             return self._source.top(request, size, size)
         self._source.count(request)
         scores = self._scores(kept, request)
         if request.round != self._round or np.count_nonzero(request.eligible[kept]) < size:
-            probes, cursors = self._probes(request, n_probes, scores)
-            probes = np.setdiff1d(probes[request.eligible[probes]], kept)
+            if self.searches(request):
+                probes, cursors = self._guided_probes(request, n_probes, scores)
+            else:
+                probes = np.random.default_rng(request.round).choice(n_rows, n_probes, False)
+            probes = np.sort(probes[request.eligible[probes] & ~np.isin(probes, kept)])
             kept, scores = np.append(kept, probes), np.append(scores, self._scores(probes, request))
         is_open = request.eligible[kept]
-        best = kept[is_open][_core.top_q(scores[is_open], size)]
-        if len(best) < size:  # So few rows are eligible that probes miss them.
-            best = self._source.top(request, size, size)
-        self._kept, self._cursors, self._round = best, cursors, request.round
-        return best
+        order = _core.top_q(scores[is_open], size)
+        if len(order) < size:  # So few rows are eligible that probes miss them.
+            return self._source.top(request, size, size)
+        self._kept, self._cursors, self._round = kept[is_open][order], cursors, request.round
+        middle = float(scores[is_open][order[size // 2]])
+        self._is_scarce = request.score.kind == "margin" and middle > _SCARCE_MARGIN
+        return self._kept
 
     def _scores(self, ids: Ids, request: Request) -> NDArray[np.float32]:
         model = self._source.trainer.model
@@ -78,8 +91,8 @@ class Probing:
         scores = [RowScanner(self._features, part).scores(model, request.score) for part in parts]
         return np.concatenate([np.empty(0, np.float32), *scores])
 
-    def _probes(
-        self, request: Request, n_probes: float, kept_scores: NDArray[np.float32]
+    def _guided_probes(
+        self, request: Request, n_probes: int, kept_scores: NDArray[np.float32]
     ) -> tuple[Ids, NDArray[np.float64]]:
         """The rows to score next, and the cursors after them."""
         sizes, cursors = self._cells.sizes, self._cursors
@@ -100,7 +113,8 @@ class Probing:
         return np.minimum(by_centre, by_evidence).astype(np.float64)
 
     def state(self) -> State:
-        return {"kept": self._kept, "cursors": self._cursors, "round": self._round}
+        return {name: getattr(self, f"_{name}") for name in _STATE}
 
     def restore(self, state: State) -> None:
-        self._kept, self._cursors, self._round = state["kept"], state["cursors"], state["round"]
+        for name in _STATE:
+            setattr(self, f"_{name}", state[name])
