@@ -16,6 +16,7 @@ from arpal.pool import Features
 from arpal.portable import PortableModel
 
 Mask = NDArray[np.bool_]
+Scored = tuple[Ids, NDArray[np.floating]]
 
 
 class Score(NamedTuple):
@@ -45,7 +46,7 @@ class SelfScoring(ABC):
     @abstractmethod
     def top(
         self, features: Features, ids: Ids | None, score: Score, size: int, eligible: Mask
-    ) -> Ids: ...
+    ) -> Scored: ...
 
     @abstractmethod
     def scores(self, features: Features, ids: Ids | None, score: Score) -> NDArray[np.float32]: ...
@@ -77,15 +78,18 @@ class RowScanner:
 
     def top(self, model: _core.Model, score: Score, size: int, eligible: Mask) -> Ids:
         """The `size` best rows that `eligible`, a mask over the pool, allows; best first."""
+        return self.scored_top(model, score, size, eligible)[0]
+
+    def scored_top(self, model: _core.Model, score: Score, size: int, eligible: Mask) -> Scored:
         self._hold()
         if isinstance(model, SelfScoring) and not (self._is_streamed and self._features.is_remote):
             return model.top(self._features, self._ids, score, size, eligible)
         if self._is_streamed:
             return self._streamed_top(model, score, size, eligible)
-        positions, _ = self._native().top(
+        positions, scores = self._native().top(
             model, score.native(), size, self._own(eligible), *self._limits()
         )
-        return positions if self._ids is None else self._ids[positions]
+        return positions if self._ids is None else self._ids[positions], scores
 
     def top_set(self, model: _core.Model, score: Score, size: int, eligible: Mask) -> Ids:
         """The rows of `top` in their order in the pool, which is cheaper."""
@@ -126,14 +130,15 @@ class RowScanner:
         resources = self._features.resources
         return resources.allowance(self, self._share) if self._share else 0, resources.n_threads
 
-    def _streamed_top(self, model: _core.Model, score: Score, size: int, eligible: Mask) -> Ids:
+    def _streamed_top(self, model: _core.Model, score: Score, size: int, eligible: Mask) -> Scored:
         features, closed = self._features, np.flatnonzero(~eligible)
         scan = _BlockTop(model, score, size, closed, features.resources.n_threads)
         if features.is_remote and isinstance(model, _core.Model):
             # Dask gives each task one thread.
             scan = replace(scan, model=PortableModel(model, features), n_threads=1)
         ids, scores = map(np.concatenate, zip(*features.map_blocks(scan, "Ranking"), strict=True))
-        return ids[_core.top_q(scores, size)]
+        best = _core.top_q(scores, size)
+        return ids[best], scores[best]
 
 
 @dataclass
@@ -144,7 +149,7 @@ class _BlockTop:
     closed: Ids  # the rows that are not eligible, ascending
     n_threads: int
 
-    def __call__(self, first: int, block: Matrix) -> tuple[Ids, NDArray[np.floating]]:
+    def __call__(self, first: int, block: Matrix) -> Scored:
         eligible = np.ones(block.shape[0], dtype=bool)
         start, end = np.searchsorted(self.closed, [first, first + len(eligible)])
         eligible[self.closed[start:end] - first] = False

@@ -16,7 +16,7 @@ from arpal.classifiers.scores import class_scores, has_probabilities, row_scores
 from arpal.geometry import Floats
 from arpal.matrices import Matrix
 from arpal.pool import Features
-from arpal.scan import Mask, Score, SelfScoring
+from arpal.scan import Mask, Score, Scored, SelfScoring
 
 _MAX_BLOCK_BYTES = 32 << 20
 
@@ -61,13 +61,13 @@ class ClassifierModel(SelfScoring):
 
     def top(
         self, features: Features, ids: Ids | None, score: Score, size: int, eligible: Mask
-    ) -> Ids:
+    ) -> Scored:
         best, lowest = np.empty(0, np.int64), np.empty(0)
         for block, rows in _blocks(features, ids, eligible):
             lowest = np.append(lowest, self.row_scores(rows, score))
             order = _core.top_q(lowest, size)
             best, lowest = np.append(best, block)[order], lowest[order]
-        return best
+        return best, lowest
 
     def scores(self, features: Features, ids: Ids | None, score: Score) -> NDArray[np.float32]:
         parts = [self.row_scores(rows, score) for _, rows in _blocks(features, ids)]

@@ -22,6 +22,9 @@ _SAMPLE_ROWS = 256
 _MAX_LABEL_GROWTH = 1.5
 # Root mean square change of the sample's scores, as a share of their spread.
 _MAX_DRIFT = 0.6
+# If the margins of the shortlist's best rows lie further apart, rows on the boundary are scarce,
+# as around a rare class. Then any row of the pool may be better, and the shortlist will not do.
+_HEAD_ROWS, _MAX_GAP = 10, 0.005
 
 
 @dataclass
@@ -47,21 +50,30 @@ class Adaptive:
 
     def shortlist(self, request: Request) -> Ids:
         size = request.size + max(_SHORTLIST_ROWS, _SHORTLIST_BATCHES * request.batch_size)
-        if self._probing and self._probing.searches(request):
-            self._kept = None
-            return self._probing.top(request, size)[: request.size]
-        # One find can lift a few rows from anywhere in the pool to the top, so hunts scan it all.
-        if self._features.n_rows <= 4 * size or request.score.is_hunt:
+        if self._features.n_rows <= 4 * size:
             return self._source.top(request, request.size, request.size)
-        trainer = self._source.trainer
-        sample_scores = self._sample.scores(trainer.model, request.score)
+        # One find can lift a few rows from anywhere in the pool to the top, so hunts keep no list.
+        if request.score.is_hunt:
+            return self._searched(request, size)
+        model = self._source.trainer.model
+        sample_scores = self._sample.scores(model, request.score)
         if self._kept is None or self._is_stale(self._kept, request, sample_scores):
             if self._probing:
-                ids = np.sort(self._probing.top(request, size))
+                ids = np.sort(self._probing.top(request, size, searches=False))
             else:
                 ids = self._source.top_set(request, size)
-            self._keep(_Kept(ids, trainer.model.classes, len(trainer.labelled.ids), sample_scores))
-        return self._scanner.top(trainer.model, request.score, request.size, request.eligible)
+            n_labelled = len(self._source.trainer.labelled.ids)
+            self._keep(_Kept(ids, model.classes, n_labelled, sample_scores))
+        ids, scores = self._scanner.scored_top(model, request.score, request.size, request.eligible)
+        head = scores[:_HEAD_ROWS]
+        if request.score.kind == "margin" and head.max(initial=0) > _MAX_GAP * (len(head) + 2):
+            return self._searched(request, size)
+        return ids
+
+    def _searched(self, request: Request, size: int) -> Ids:
+        if self._probing:
+            return self._probing.top(request, size, searches=True)[: request.size]
+        return self._source.top(request, request.size, request.size)
 
     def _is_stale(self, kept: _Kept, request: Request, sample_scores: NDArray[np.float32]) -> bool:
         trainer = self._source.trainer

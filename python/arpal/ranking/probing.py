@@ -28,11 +28,8 @@ _PROBES = 100_000
 _PROBES_PER_ROW_KEPT = 5
 # A search probes every round, so it takes no more than this share of the pool at a time.
 _SEARCH_SHARE = 1 / 25
-# Good rows are scarce if half of those kept have a larger margin.
-_SCARCE_MARGIN = 0.5
 # A cell's weight is 1 / (its rank + this share of the cells), so every row stays within reach.
 _FLATNESS = 0.02
-_STATE = "kept", "cursors", "round", "is_scarce"
 
 
 class Probing:
@@ -44,8 +41,7 @@ class Probing:
         self._cache_share = 0.1 * ranking.cache
         self._kept: Ids = np.empty(0, np.int64)
         self._cursors: NDArray[np.float64] | None = None
-        self._round = -1
-        self._is_scarce = False
+        self._last_call = [-1, False]  # its round, and whether it searched
 
     @property
     def _cells(self) -> Cells:
@@ -56,20 +52,18 @@ class Probing:
     def _centres(self) -> RowScanner:
         return RowScanner(self._features, self._cells.centres, self._cache_share)
 
-    def searches(self, request: Request) -> bool:
-        return self._is_scarce or request.score.is_hunt
-
-    def top(self, request: Request, size: int) -> Ids:
+    def top(self, request: Request, size: int, searches: bool) -> Ids:
         """About the `size` best rows, in order."""
         kept, cursors, n_rows = self._kept, self._cursors, self._features.n_rows
-        n_probes = min(_PROBES, int(n_rows * _SEARCH_SHARE)) if self.searches(request) else _PROBES
+        n_probes = min(_PROBES, int(n_rows * _SEARCH_SHARE)) if searches else _PROBES
         n_probes = max(n_probes, _PROBES_PER_ROW_KEPT * size)
         if n_probes > n_rows / 2:
             return self._source.top(request, size, size)
         self._source.count(request)
         scores = self._scores(kept, request)
-        if request.round != self._round or np.count_nonzero(request.eligible[kept]) < size:
-            if self.searches(request):
+        call = [request.round, searches]
+        if call != self._last_call or np.count_nonzero(request.eligible[kept]) < size:
+            if searches:
                 probes, cursors = self._guided_probes(request, n_probes, scores)
             else:
                 probes = np.random.default_rng(request.round).choice(n_rows, n_probes, False)
@@ -79,9 +73,7 @@ class Probing:
         order = _core.top_q(scores[is_open], size)
         if len(order) < size:  # So few rows are eligible that probes miss them.
             return self._source.top(request, size, size)
-        self._kept, self._cursors, self._round = kept[is_open][order], cursors, request.round
-        middle = float(scores[is_open][order[size // 2]])
-        self._is_scarce = request.score.kind == "margin" and middle > _SCARCE_MARGIN
+        self._kept, self._cursors, self._last_call = kept[is_open][order], cursors, call
         return self._kept
 
     def _scores(self, ids: Ids, request: Request) -> NDArray[np.float32]:
@@ -113,8 +105,8 @@ class Probing:
         return np.minimum(by_centre, by_evidence).astype(np.float64)
 
     def state(self) -> State:
-        return {name: getattr(self, f"_{name}") for name in _STATE}
+        return {"kept": self._kept, "cursors": self._cursors, "last_call": self._last_call}
 
     def restore(self, state: State) -> None:
-        for name in _STATE:
-            setattr(self, f"_{name}", state[name])
+        self._kept, self._cursors = state["kept"], state["cursors"]
+        self._last_call = list(state["last_call"])
