@@ -8,7 +8,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import arpal
-from arpal import blocks, profiling
+from arpal import blocks, profiling, trainer
 from arpal.pool import MappedFeatures, Pool
 from arpal.ranking import adaptive, probing
 from arpal.ranking.cells import Cells
@@ -157,3 +157,14 @@ def test_probing_hands_out_the_last_rows(probed):
     learner.skip(np.arange(40, 39_990))
     left = set(range(39_990, 40_000)) - set(learner.pending)
     assert set(learner.query(50)) == left
+
+
+def test_too_many_rows_or_labels_are_refused_and_change_nothing(monkeypatch):
+    with pytest.raises(ValueError, match="1,000,000,000,000 rows"):
+        svc_learner(np.broadcast_to(np.float32(1), (10**12, 2)))
+    monkeypatch.setattr(trainer, "MAX_LABELS", 100)
+    X, y = blobs(200)
+    learner = started(X, y)
+    with pytest.raises(ValueError, match="at most 100"):
+        learner.teach(np.arange(101), y[:101])
+    assert label(learner, y, 2) == label(started(X, y), y, 2)

@@ -15,7 +15,7 @@ from arpal.blocks import BlockFunction, T, map_blocks
 from arpal.checks import Ids
 from arpal.matrices import Matrix, is_dask, rows_of
 from arpal.profiling import profile_in_blocks
-from arpal.resources import Resources
+from arpal.resources import Resources, usable_memory
 from arpal.row_memo import RowMemo
 
 Transform = Callable[[Matrix], Matrix]
@@ -97,6 +97,11 @@ class Pool(Features):
     @staticmethod
     def of(matrix: Any, resources: Resources) -> Pool:
         """For a Dask array too."""
+        if matrix.ndim == 2 and (needed := _BYTES_PER_ROW * matrix.shape[0]) > usable_memory():
+            raise ValueError(
+                f"X has {matrix.shape[0]:,} rows, and keeping track of them takes "
+                f"{needed / 1e9:,.0f} GB, more than this process may use. Split the pool."
+            )
         if not is_dask(matrix):
             return Pool(matrix, resources)
         from arpal.dask_pool import DaskPool

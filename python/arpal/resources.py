@@ -35,7 +35,7 @@ class Resources:
         if isinstance(memory_bytes, float) and memory_bytes.is_integer():
             memory_bytes = int(memory_bytes)
         self.memory_bytes = (
-            _usable_memory() // 4
+            usable_memory() // 4
             if memory_bytes is None
             else min(check_integer("memory_bytes", memory_bytes, 1), 2**56)
         )
@@ -88,7 +88,7 @@ def _usable_cores() -> int:
 
 
 @functools.cache
-def _usable_memory() -> int:
+def usable_memory() -> int:
     limits = [os.sysconf("SC_PHYS_PAGES") * os.sysconf("SC_PAGE_SIZE"), *cgroup_limits(Path("/"))]
     address_space, _ = resource.getrlimit(resource.RLIMIT_AS)
     return min(limits if address_space == resource.RLIM_INFINITY else [*limits, address_space])

@@ -9,6 +9,8 @@ from arpal import _core
 from arpal.plan import Labelled, Setup, State
 from arpal.portable import DUAL_FIELDS, fields_of, filled
 
+#: Training time grows with the square of the labels, and past this it is hours.
+MAX_LABELS = 250_000
 _MIN_CACHE_BYTES = 2 << 20
 _SVM_FIELDS = ("ids", "classes", "costs", "support_ids", "squared_norms")
 
@@ -42,6 +44,11 @@ class Trainer:
         return setup.features is self.features and _problem(setup) == _problem(self.setup)
 
     def update(self, labelled: Labelled, setup: Setup) -> None:
+        if len(labelled.ids) > MAX_LABELS:
+            raise ValueError(
+                f"that makes {len(labelled.ids):,} labels, and an SVM learner takes at most "
+                f"{MAX_LABELS:,}. Teach a sample of them, or use a model such as SGDClassifier."
+            )
         labels = labelled.ids, labelled.codes, setup.costs
         missing = self._svm.missing(*labels)
         self._claim_memory(len(missing), len(labelled.classes))
