@@ -20,6 +20,7 @@ add_library(arpal STATIC
   src/buffer.cpp
   src/cells.cpp
   src/centres.cpp
+  src/computed_columns.cpp
   src/decisions.cpp
   src/dual_solver.cpp
   src/fit.cpp

@@ -59,10 +59,13 @@ def test_a_shift_of_the_features_changes_nothing(kernel):
 
 
 @pytest.mark.parametrize("layout", [np.asarray, sparse.csr_array])
-def test_a_tiny_cache_gives_the_same_model(layout):
-    X, y = blobs(300)
+@pytest.mark.parametrize(("n_classes", "megabytes"), [(3, 0.01), (3, 0.3), (2, 0.1), (2, 1)])
+def test_a_tiny_cache_gives_the_same_model(layout, n_classes, megabytes):
+    X, y = blobs(600, n_classes=n_classes, spread=2)
     X = layout(X.clip(min=0))
-    roomy, tight = (arpal.SVC(solver="incremental", cache_size=mb).fit(X, y) for mb in (99, 0.01))
+    roomy, tight = (
+        arpal.SVC(solver="incremental", cache_size=mb).fit(X, y) for mb in (99, megabytes)
+    )
     np.testing.assert_array_equal(roomy.dual_coef_, tight.dual_coef_)
 
 

@@ -5,8 +5,8 @@
 #include <limits>
 #include <numeric>
 
+#include "arpal/top_q.hpp"
 #include "parallel.hpp"
-#include "simd/ops.hpp"
 
 namespace arpal {
 namespace {
@@ -37,9 +37,8 @@ void ColumnCache::reset(Index n_columns, Index column_size, Index budget_bytes) 
 }
 
 float* ColumnCache::claim(Index column) {
-  const Index capacity = std::ssize(column_at_);
-  const Index place = next_place_ == last_place_ ? (next_place_ + 1) % capacity : next_place_;
-  next_place_ = (place + 1) % capacity;
+  const Index place = next_place_ == last_place_ ? (next_place_ + 1) % capacity() : next_place_;
+  next_place_ = (place + 1) % capacity();
   if (column_at_[place] >= 0) place_of_[column_at_[place]] = -1;
   column_at_[place] = column;
   place_of_[column] = place;
@@ -52,7 +51,49 @@ const float* DualSolver::column(Index i) {
   return columns_.get(i, [&](float* out) { problem_->read_column(i, out); });
 }
 
-const float* DualSolver::active_column(Index position) {
+// From about this many columns on, computing them takes longer than reading the rows.
+Index DualSolver::batch_size() const {
+  return problem_->read_columns ? std::min<Index>(24, columns_.capacity() / 4) : 0;
+}
+
+void DualSolver::read_batch(std::span<const Index> batch) {
+  std::vector<float*> places;
+  for (const Index i : batch) places.push_back(columns_.claim(i));
+  problem_->read_columns(batch, places.data());
+}
+
+void DualSolver::read_changed(Index first) {
+  std::vector<Index> batch;
+  for (Index i = first; i < std::ssize(coef_) && std::ssize(batch) < batch_size(); ++i) {
+    if (coef_[i] != coef_in_gradient_[i] && !columns_.has(i)) batch.push_back(i);
+  }
+  read_batch(batch);
+}
+
+// With the column of `position`, those of the rows most eager to rise and to fall.
+void DualSolver::read_violators(Index position, const simd::Working& working) {
+  std::vector<Index> batch{active_[position]};
+  std::vector<float> reluctance(active_.size());
+  for (const float sign : {-1.F, 1.F}) {
+    const float* penalty = sign < 0 ? working.rise_penalty : working.fall_penalty;
+    for (Index at = 0; at < std::ssize(active_); ++at) {
+      const float value = sign * (working.gradient[at] + penalty[at]);
+      reluctance[at] = value < kInfinity && !columns_.has(active_[at]) ? value : kInfinity;
+    }
+    for (const Index at : top_q<float>(reluctance, batch_size() / 2)) {
+      if (reluctance[at] < kInfinity && std::ssize(batch) < batch_size() &&
+          std::ranges::find(batch, active_[at]) == batch.end()) {
+        batch.push_back(active_[at]);
+      }
+    }
+  }
+  read_batch(batch);
+}
+
+const float* DualSolver::active_column(Index position, const simd::Working& working) {
+  if (batch_size() > 1 && !columns_.has(active_[position]) && !active_columns_.has(position)) {
+    read_violators(position, working);
+  }
   if (active_.size() == coef_.size()) return column(position);
   return active_columns_.get(position, [&](float* out) {
     const float* full = column(active_[position]);
@@ -90,6 +131,7 @@ void DualSolver::update_gradient() {
     if (next < size && problem_->expect_column && !columns_.has(next))
       problem_->expect_column(next);
     if (size > 4096) checkpoint();
+    if (batch_size() > 1 && !columns_.has(i)) read_changed(i);
     simd::ops().add_scaled(column(i), coef_in_gradient_[i] - coef_[i], size, gradient_.data());
     coef_in_gradient_[i] = coef_[i];
   }
@@ -149,7 +191,7 @@ Index DualSolver::optimise_active(double centre, double tolerance, Index max_ste
   Index n_steps = 0;
   for (; n_steps < max_steps && std::isfinite(first.gradient); ++n_steps) {
     if (n_steps % 256 == 255) checkpoint();
-    const float* rising = active_column(first.position);
+    const float* rising = active_column(first.position, working);
     const simd::Pick second = ops.partner(working, rising, first);
     const double gap = first.gradient - gradient[second.position];
     if (!(first.gradient - second.gradient >= tolerance) || !(gap > 0)) break;
@@ -164,7 +206,8 @@ Index DualSolver::optimise_active(double centre, double tolerance, Index max_ste
     coef_[j] = snapped(coef_[j] - step, lower(j));
     set_penalties(first.position);
     set_penalties(second.position);
-    first = ops.step(working, rising, active_column(second.position), static_cast<float>(step));
+    first = ops.step(working, rising, active_column(second.position, working),
+                     static_cast<float>(step));
   }
   return n_steps;
 }

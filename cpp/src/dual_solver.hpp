@@ -14,6 +14,7 @@
 #include <vector>
 
 #include "buffer.hpp"
+#include "simd/ops.hpp"
 
 namespace arpal {
 
@@ -28,6 +29,9 @@ struct DualProblem {
   Index cache_bytes = 0;
   /// Optional: hears of a column that will be read soon.
   std::function<void(Index)> expect_column{};
+  /// Optional: writes several columns for little more than the cost of one. The solver then reads
+  /// ahead the columns that it is likely to need, which changes no result.
+  std::function<void(std::span<const Index>, float* const*)> read_columns{};
 };
 
 struct DualSolution {
@@ -51,11 +55,13 @@ class ColumnCache {
   }
 
   [[nodiscard]] bool has(Index column) const { return place_of_[column] >= 0; }
+  [[nodiscard]] Index capacity() const { return std::ssize(column_at_); }
   [[nodiscard]] Index bytes() const { return memory_.bytes(); }
 
- private:
+  /// Makes room for a column that it lacks; the caller fills it.
   float* claim(Index column);
 
+ private:
   Buffer<float> memory_;
   std::vector<Index> place_of_;
   std::vector<Index> column_at_;
@@ -89,7 +95,11 @@ class DualSolver {
   [[nodiscard]] double upper(Index i) const { return std::max(problem_->bounds[i], 0.0); }
   [[nodiscard]] double lower(Index i) const { return std::min(problem_->bounds[i], 0.0); }
   const float* column(Index i);
-  const float* active_column(Index position);
+  const float* active_column(Index position, const simd::Working& working);
+  [[nodiscard]] Index batch_size() const;
+  void read_batch(std::span<const Index> batch);
+  void read_changed(Index first);
+  void read_violators(Index position, const simd::Working& working);
 
   const DualProblem* problem_ = nullptr;
   std::span<double> coef_;

@@ -5,47 +5,12 @@
 #include <utility>
 
 #include "centres.hpp"
+#include "computed_columns.hpp"
 
 namespace arpal {
 namespace {
 
 constexpr Index kFillRows = Index{6} * kTileRows;
-
-// The rows of one pair machine, packed so that any of its columns is one pass over them.
-class ComputedColumns {
- public:
-  ComputedColumns(const Basis& basis, std::vector<Index> slots)
-      : space_(basis.space()),
-        slots_(std::move(slots)),
-        rows_(basis.rows().select(slots_)),
-        packed_(n_tiles(rows_) * tile_floats(space_)) {
-    Packer packer;
-    for (Index tile = 0; tile < n_tiles(rows_); ++tile) {
-      packer.pack(space_, tile_rows(rows_, tile), packed(tile));
-    }
-  }
-
-  void read(Index column, float* out) const {
-    checkpoint();
-    const Centres centre(space_, rows_.slice(column, 1), 1);
-    for (Index index = 0; index < n_tiles(rows_); ++index) {
-      const Tile tile{tile_rows(rows_, index), packed(index)};
-      float values[kTileRows];
-      centre.kernel_values(tile, values);
-      out = std::copy_n(values, tile.rows.n_samples(), out);
-    }
-  }
-
- private:
-  [[nodiscard]] float* packed(Index tile) const {
-    return packed_.data() + (tile * tile_floats(space_));
-  }
-
-  const Space& space_;
-  std::vector<Index> slots_;
-  Rows rows_;
-  Buffer<float> packed_;
-};
 
 }  // namespace
 
@@ -54,6 +19,12 @@ void Gram::add(int code) {
   positions_.push_back(std::ssize(members_[code]));
   members_[code].push_back(std::ssize(codes_));
   codes_.push_back(code);
+}
+
+std::vector<Index> Gram::slots(int a, int b) const {
+  std::vector<Index> both = members_[a];
+  both.insert(both.end(), members_[b].begin(), members_[b].end());
+  return both;
 }
 
 Index Gram::bytes_with(const std::vector<Index>& capacities) const {
@@ -166,10 +137,8 @@ Gram::ColumnReader Gram::reader(int a, int b) const {
       std::copy_n(run(slot, b), members_[b].size(), std::copy_n(run(slot, a), n_first, out));
     };
   }
-  std::vector<Index> slots = members_[a];
-  slots.insert(slots.end(), members_[b].begin(), members_[b].end());
-  return [columns = std::make_shared<ComputedColumns>(basis_, std::move(slots))](
-             Index column, float* out) { columns->read(column, out); };
+  return [columns = std::make_shared<ComputedColumns>(basis_, slots(a, b), 1)](
+             Index column, float* out) { columns->read({&column, 1}, &out); };
 }
 
 }  // namespace arpal

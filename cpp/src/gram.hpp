@@ -22,6 +22,8 @@ class Gram {
 
   [[nodiscard]] int n_codes() const { return static_cast<int>(members_.size()); }
   [[nodiscard]] const std::vector<Index>& members(int code) const { return members_[code]; }
+  /// The members of `a` followed by those of `b`.
+  [[nodiscard]] std::vector<Index> slots(int a, int b) const;
   [[nodiscard]] int code(Index slot) const { return codes_[slot]; }
   /// The slot's place among the members of its class.
   [[nodiscard]] Index position(Index slot) const { return positions_[slot]; }
@@ -29,7 +31,9 @@ class Gram {
   [[nodiscard]] bool is_resident() const { return !blocks_.empty(); }
   [[nodiscard]] Index bytes() const;
 
-  /// Reads columns of the kernel matrix of the members of `a` followed by those of `b`.
+  [[nodiscard]] const Basis& basis() const { return basis_; }
+
+  /// Reads columns of the kernel matrix of slots(a, b).
   /// Each thread needs its own reader.
   [[nodiscard]] ColumnReader reader(int a, int b) const;
   /// Starts fetching a column that such a reader will soon be asked for.

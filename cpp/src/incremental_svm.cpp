@@ -230,12 +230,6 @@ bool IncrementalSvm::converged() const {
   return std::ranges::all_of(impl_->solutions(), &DualSolution::converged);
 }
 
-std::vector<Index> IncrementalSvm::machine_iterations() const {
-  std::vector<Index> counts;
-  for (const DualSolution& solution : impl_->solutions()) counts.push_back(solution.n_iterations);
-  return counts;
-}
-
 Index IncrementalSvm::n_iterations() const {
   Index sum = 0;
   for (const DualSolution& solution : impl_->solutions()) sum += solution.n_iterations;

@@ -5,9 +5,6 @@
 #include <cstdlib>
 #include <cstring>
 #include <mutex>
-#include <numeric>
-
-#include "gram.hpp"
 
 namespace arpal {
 namespace {
@@ -27,10 +24,14 @@ struct FreeModel {
   void operator()(svm_model* model) const { svm_free_and_destroy_model(&model); }
 };
 
-Model::Machine fit_pair(const Gram& gram, int a, int b, std::span<const double> costs,
-                        double tolerance) {
-  std::vector<Index> slots = gram.members(a);
-  slots.insert(slots.end(), gram.members(b).begin(), gram.members(b).end());
+}  // namespace
+
+Model::Machine fit_with_libsvm(const Gram& gram, int a, int b, std::span<const double> costs,
+                               double tolerance, Index& n_iterations) {
+  static std::once_flag silenced;
+  std::call_once(silenced, [] { svm_set_print_string_function(read_message); });
+
+  const std::vector<Index> slots = gram.slots(a, b);
   const auto size = static_cast<int>(slots.size());
 
   // A precomputed row is its number from 1, its kernel values and an end mark.
@@ -69,39 +70,8 @@ Model::Machine fit_pair(const Gram& gram, int a, int b, std::span<const double> 
   for (int i = 0; i < fitted->l; ++i) {
     machine.terms.push_back({slots[fitted->sv_indices[i] - 1], fitted->sv_coef[0][i]});
   }
+  n_iterations = last_iterations;
   return machine;
-}
-
-}  // namespace
-
-Fit fit_with_libsvm(const Space& space, const Rows& rows, std::span<const int> classes,
-                    std::span<const double> costs, const SolverOptions& options) {
-  static std::once_flag silenced;
-  std::call_once(silenced, [] { svm_set_print_string_function(read_message); });
-
-  std::vector<Index> ids(rows.n_samples());
-  std::iota(ids.begin(), ids.end(), 0);
-  const auto basis = std::make_shared<Basis>(space);
-  basis->append(rows, ids);
-  Gram gram(*basis);
-  for (const int code : classes) gram.add(code);
-  gram.refresh(options.cache_bytes, options.n_threads);
-
-  std::vector<int> codes;
-  for (int code = 0; code < gram.n_codes(); ++code) {
-    if (!gram.members(code).empty()) codes.push_back(code);
-  }
-  std::vector<std::pair<int, int>> pairs;
-  for_each_pair(static_cast<int>(codes.size()),
-                [&](int a, int b, Index) { pairs.emplace_back(codes[a], codes[b]); });
-  std::vector<Model::Machine> machines(pairs.size());
-  std::vector<Index> n_iterations(pairs.size());
-  parallel_for(std::ssize(pairs), options.n_threads, [&](Index index, int) {
-    machines[index] =
-        fit_pair(gram, pairs[index].first, pairs[index].second, costs, options.tolerance);
-    n_iterations[index] = last_iterations;
-  });
-  return {{basis, codes, std::move(machines)}, true, std::move(n_iterations)};
 }
 
 }  // namespace arpal

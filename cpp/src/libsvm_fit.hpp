@@ -1,12 +1,15 @@
 #pragma once
 
-#include "arpal/fit.hpp"
+#include <span>
+
+#include "arpal/model.hpp"
+#include "gram.hpp"
 
 namespace arpal {
 
-/// LIBSVM's solver on our kernel values, one pair of classes at a time.
-/// All rows of a class must have the same cost.
-Fit fit_with_libsvm(const Space& space, const Rows& rows, std::span<const int> classes,
-                    std::span<const double> costs, const SolverOptions& options);
+/// LIBSVM's solver on our kernel values, for the classes `a` and `b`. `costs` is per slot, and all
+/// rows of a class must have the same.
+Model::Machine fit_with_libsvm(const Gram& gram, int a, int b, std::span<const double> costs,
+                               double tolerance, Index& n_iterations);
 
 }  // namespace arpal

@@ -1,6 +1,9 @@
 #include "pair_machine.hpp"
 
 #include <numeric>
+#include <optional>
+
+#include "computed_columns.hpp"
 
 namespace arpal {
 namespace {
@@ -50,14 +53,18 @@ void PairMachine::solve(const Gram& gram, std::span<const double> costs,
       ++i;
     }
   }
-  const Index share = options.cache_bytes / n_workers(options.n_threads);
-  const DualProblem problem{bounds,
-                            diagonal,
-                            gram.reader(codes[0], codes[1]),
-                            options.tolerance,
-                            options.max_iterations,
-                            gram.is_resident() ? std::min(share / 8, kResidentCacheBytes) : share,
-                            [&](Index column) { gram.prefetch(codes[0], codes[1], column); }};
+  const Index share = options.cache_bytes / (gram.n_codes() > 2 ? n_workers(options.n_threads) : 1);
+  DualProblem problem{bounds, diagonal, {}, options.tolerance, options.max_iterations, share};
+  std::optional<ComputedColumns> computed;
+  if (gram.is_resident()) {
+    problem.cache_bytes = std::min(share / 8, kResidentCacheBytes);
+    problem.read_column = gram.reader(codes[0], codes[1]);
+    problem.expect_column = [&](Index column) { gram.prefetch(codes[0], codes[1], column); };
+  } else {
+    computed.emplace(gram.basis(), gram.slots(codes[0], codes[1]), options.n_threads);
+    problem.read_column = [&](Index column, float* out) { computed->read({&column, 1}, &out); };
+    problem.read_columns = [&](auto columns, auto out) { computed->read(columns, out); };
+  }
   if (stale || !solution.converged || !leaves_optimal(problem, values, solution.bias, newcomers)) {
     solution = solver.solve(problem, values);
   }

@@ -4,8 +4,8 @@ namespace arpal {
 namespace {
 
 // A quarter more at a time: doubling would briefly hold three times the rows.
-template <class T>
-void extend(std::vector<T>& cells, const std::vector<double>& row, std::size_t n_rows_left) {
+template <class T, class Cell>
+void extend(std::vector<T>& cells, const std::vector<Cell>& row, std::size_t n_rows_left) {
   if (cells.size() + row.size() > cells.capacity()) {
     cells.reserve(cells.size() + (cells.size() / 4) + (row.size() * n_rows_left));
   }
@@ -21,18 +21,22 @@ void RowStore::append(const Rows& rows) {
     wide_ = true;
   }
   SparseRow cells;
+  std::vector<float> narrow(sparse_ || wide_ ? 0 : n_features_);
   for (Index row = 0; row < rows.n_samples(); ++row) {
+    const std::size_t n_rows_left = rows.n_samples() - row;
     if (sparse_) {
       rows.read(row, cells);
       columns_.insert(columns_.end(), cells.columns.begin(), cells.columns.end());
-    } else {
+      wide_ ? extend(doubles_, cells.values, 1) : extend(floats_, cells.values, 1);
+    } else if (wide_) {
       cells.values.resize(n_features_);
       rows.read(row, cells.values.data());
+      extend(doubles_, cells.values, n_rows_left);
+    } else {
+      rows.read(row, nullptr, 1, narrow.data());
+      extend(floats_, narrow, n_rows_left);
     }
-    const std::size_t n_rows_left = sparse_ ? 1 : rows.n_samples() - row;
-    wide_ ? extend(doubles_, cells.values, n_rows_left)
-          : extend(floats_, cells.values, n_rows_left);
-    row_starts_.push_back(row_starts_.back() + std::ssize(cells.values));
+    row_starts_.push_back(row_starts_.back() + (sparse_ ? std::ssize(cells.values) : n_features_));
   }
 }
 

@@ -52,7 +52,7 @@ class SVC(ClassifierMixin, BaseEstimator):
     cache_size : float, optional
         Megabytes for kernel values in `fit`; by default a quarter of what the process may use.
     solver : {"auto", "libsvm", "incremental"}
-        For `fit`. "auto" is LIBSVM up to 500 rows and arpal's own solver, which is faster,
+        For `fit`. "auto" is LIBSVM up to 100 rows and arpal's own solver, which is faster,
         beyond that or with `sample_weight` or `max_iter`. A learner always uses arpal's own.
     n_threads : int, optional
         By default every core. It changes no result.

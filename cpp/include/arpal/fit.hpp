@@ -14,7 +14,7 @@ enum class Solver : std::uint8_t {
   incremental,  ///< arpal's own.
 };
 
-inline constexpr Index kLibsvmRows = 500;
+inline constexpr Index kLibsvmRows = 100;
 
 struct Fit {
   Model model;  ///< Its support_ids() are positions in the rows given.

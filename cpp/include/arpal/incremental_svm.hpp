@@ -66,8 +66,7 @@ class IncrementalSvm {
   [[nodiscard]] double squared_norm() const;
   /// False if some machine ran out of iterations.
   [[nodiscard]] bool converged() const;
-  /// The steps of each machine's last solve, and their sum.
-  [[nodiscard]] std::vector<Index> machine_iterations() const;
+  /// The steps of each machine's last solve, summed.
   [[nodiscard]] Index n_iterations() const;
   [[nodiscard]] Index bytes() const;
   /// Replaces SolverOptions::cache_bytes, from the next update on.
