@@ -38,6 +38,7 @@ add_library(arpal STATIC
   src/parallel.cpp
   src/pca.cpp
   src/profile.cpp
+  src/projection.cpp
   src/reductions.cpp
   src/row_store.cpp
   src/rows.cpp
@@ -45,6 +46,8 @@ add_library(arpal STATIC
   src/scatter.cpp
   src/similarity.cpp
   src/simd/dispatch.cpp
+  src/sketch.cpp
+  src/sparse_block.cpp
   src/sweep.cpp
   src/symmetric_eigen.cpp
   src/tile.cpp

@@ -13,7 +13,8 @@ from sklearn.decomposition import PCA
 from sklearn.exceptions import NotFittedError
 
 import arpal
-from arpal import reference
+from arpal import _core, reference
+from arpal.matrices import rows_of
 from loops import KERNELS, blobs
 
 SEEDS = st.integers(0, 999)
@@ -195,3 +196,81 @@ def test_a_bad_batch_leaves_pca_unchanged():
     np.testing.assert_array_equal(pca.transform(X), before)
     with pytest.raises(ValueError, match="n_components=7"):
         arpal.IncrementalPCA(7).fit(X)
+
+
+def thin(n_rows, n_features, rank, seed=0):
+    """Sparse rows of this rank, but for a column of timestamps that one row lacks."""
+    rng = np.random.default_rng(seed)
+    patterns = rng.normal(size=(rank, n_features)) * (rng.random((rank, n_features)) < 0.05)
+    X = patterns[rng.integers(rank, size=n_rows)] * rng.normal(size=(n_rows, 1))
+    X[:, 3] = 1e3 + rng.normal(size=n_rows)
+    X[7, 3] = 0
+    return X
+
+
+@pytest.fixture(params=_core.simd_targets())
+def each_simd_target(request):
+    _core.set_simd_target(request.param)
+    yield
+    _core.set_simd_target(_core.simd_targets()[0])
+
+
+@pytest.mark.usefixtures("each_simd_target")
+@pytest.mark.parametrize("store", [np.asarray, np.asfortranarray, sparse.csr_array])
+@pytest.mark.parametrize("n_features", [31, 32, 130, 2100])
+def test_pca_of_low_rank_is_exact_by_every_route(n_features, store):
+    X = thin(300, n_features, rank=25)
+    one, many = (arpal.IncrementalPCA(8, n_threads=n) for n in (1, 3))
+    for batch in np.split(X, [1, 20, 200]):
+        one.partial_fit(store(batch))
+        many.partial_fit(store(batch))
+    assert np.array_equal(one.transform(store(X)), many.transform(store(X)))
+    centred = X - X.mean(axis=0)
+    exact = np.linalg.eigvalsh(centred @ centred.T)[::-1][:8] / 299
+    np.testing.assert_allclose(one.explained_variance_, exact, rtol=1e-3)
+    np.testing.assert_allclose(one.transform(store(X)).var(axis=0, ddof=1), exact, rtol=1e-3)
+
+
+@pytest.mark.parametrize("n_batches", [1, 30])
+def test_a_sketch_finds_directions_that_only_late_batches_have(n_batches):
+    rng = np.random.default_rng(0)
+    X = rng.normal(size=(600, 2100)) / (1 + np.arange(2100)) ** 0.5
+    X[500:] = X[500:, ::-1] * 3
+    pca = arpal.IncrementalPCA(10)
+    for batch in np.split(X, n_batches):
+        pca.partial_fit(batch)
+    centred = X - X.mean(axis=0)
+    exact = np.linalg.eigvalsh(centred @ centred.T)[::-1][:10] / 599
+    np.testing.assert_allclose(pca.explained_variance_, exact, rtol=0.03)
+
+
+@pytest.mark.parametrize("rank", [0, 3])
+def test_a_sketch_has_orthonormal_axes_beyond_the_rank(rank):
+    rng = np.random.default_rng(0)
+    axes = arpal.IncrementalPCA().fit(rng.random((20, rank)) @ rng.random((rank, 2100))).components_
+    np.testing.assert_allclose(axes @ axes.T, np.eye(20), atol=1e-8)
+
+
+@pytest.mark.parametrize("store", [np.asarray, sparse.csr_array])
+@pytest.mark.parametrize("n_features", [5, 100])
+def test_projection_onto_sparse_axes_checks_the_unused_columns_too(n_features, store):
+    X, mean = blobs(300, n_features=n_features)[0], np.arange(n_features) / 10
+    axes = X[:3] * (np.arange(n_features) % 2)
+    projection = _core.Projection(mean, rows_of(sparse.csr_array(axes)))
+    np.testing.assert_allclose(
+        projection.apply(rows_of(store(X)), 2), (X - mean) @ axes.T, 1e-4, 1e-3
+    )
+    X[250, 2] = np.nan
+    with pytest.raises(ValueError, match="NaN at row 250, column 2"):
+        projection.apply(rows_of(store(X)), 2)
+
+
+@given(st.lists(st.lists(st.integers(-1, 5), max_size=3), max_size=5))
+def test_only_ascending_columns_in_range_make_sparse_rows(rows):
+    columns = np.array([column for row in rows for column in row], np.int32)
+    arguments = np.ones(len(columns)), columns, np.cumsum([0, *map(len, rows)]), 5
+    if all(row == sorted(set(row) & set(range(5))) for row in rows):
+        assert len(_core.Rows.csr(*arguments)) == len(rows)
+    else:
+        with pytest.raises(ValueError, match="unsorted or out-of-range"):
+            _core.Rows.csr(*arguments)

@@ -12,23 +12,26 @@ void bind_pca(py::module_& module) {
            [](IncrementalPca& self, const OwnedRows& rows, int n_threads) {
              without_gil([&] { self.partial_fit(rows.rows, n_threads); });
            })
-      .def("components", [](const IncrementalPca& self, Index max_components, double share) {
-        const Components found =
-            without_gil([&] { return self.components(max_components, share); });
-        return std::pair(
-            array_of(found.axes).reshape({std::ssize(found.variance), std::ssize(self.mean)}),
-            array_of(found.variance));
-      });
+      .def("components",
+           [](const IncrementalPca& self, Index max_components, double share, int n_threads) {
+             const Components found =
+                 without_gil([&] { return self.components(max_components, share, n_threads); });
+             return std::pair(
+                 array_of(found.axes).reshape({std::ssize(found.variance), std::ssize(self.mean)}),
+                 array_of(found.variance));
+           });
   def_array(pca, "mean", &IncrementalPca::mean);
   def_array(pca, "squared_deviations", &IncrementalPca::squared_deviations);
   def_array(pca, "summary", &IncrementalPca::summary);
 
-  module.def("project", [](const OwnedRows& rows, const Array<double>& mean, const OwnedRows& axes,
-                           int n_threads) {
-    const auto centre = span_of(mean);
-    return filled_array({rows.rows.n_samples(), axes.rows.n_samples()},
-                        [&](auto out) { project(rows.rows, centre, axes.rows, out, n_threads); });
-  });
+  py::class_<Projection>(module, "Projection")
+      .def(py::init([](const Array<double>& mean, const OwnedRows& axes) {
+        return Projection(span_of(mean), axes.rows);
+      }))
+      .def("apply", [](const Projection& self, const OwnedRows& rows, int n_threads) {
+        return filled_array({rows.rows.n_samples(), self.n_axes()},
+                            [&](auto out) { self.apply(rows.rows, out, n_threads); });
+      });
 }
 
 }  // namespace arpal::python

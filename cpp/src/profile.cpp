@@ -56,7 +56,7 @@ Longest profile_sparse(const Rows& rows, std::span<std::uint64_t> hashes, Profil
       result.mean[column] += deviation / static_cast<double>(++n_stored[column]);
       result.variance[column] += deviation * (value - result.mean[column]);
       norm += value * value;
-      hash += cell_hash(value, column_key(column));
+      if (!hashes.empty()) hash += cell_hash(value, column_key(column));
     }
     if (is_suspect(norm)) check_cells(rows, row);
     if (!hashes.empty()) hashes[row] = hash;

@@ -13,6 +13,34 @@ Index cell_bytes(Dtype dtype) {
   return kBytes[static_cast<int>(dtype)];
 }
 
+// Without branches, which short rows would mispredict: columns may only fall where a row starts.
+bool is_canonical(std::span<const std::int32_t> columns, std::span<const Index> row_starts,
+                  Index n_features) {
+  if (!std::ranges::is_sorted(row_starts) || row_starts.front() < 0 ||
+      row_starts.back() > std::ssize(columns)) {
+    return false;
+  }
+  const Index first = row_starts.front();
+  const Index end = row_starts.back();
+  if (end - first < 2) return false;
+  // Columns in range are small enough for their differences to keep their sign.
+  const auto last_column = static_cast<std::uint32_t>(n_features - 1);
+  const auto column = [&](Index cell) { return static_cast<std::uint32_t>(columns[cell]); };
+  std::uint32_t signs = column(first) | (last_column - column(first));
+  Index n_falls = 0;
+  for (Index cell = first + 1; cell < end; ++cell) {
+    signs |= column(cell) | (last_column - column(cell));
+    n_falls += (column(cell) - column(cell - 1) - 1) >> 31U;
+  }
+  for (std::size_t row = 1; row < row_starts.size(); ++row) {
+    const Index start = std::clamp(row_starts[row], first + 1, end - 1);
+    n_falls -= static_cast<Index>(start == row_starts[row]) &
+               static_cast<Index>(start != row_starts[row - 1]) &
+               static_cast<Index>(columns[start] <= columns[start - 1]);
+  }
+  return n_falls == 0 && signs >> 31U == 0;
+}
+
 }  // namespace
 
 Rows Rows::dense(const void* values, Dtype dtype, Index n_samples, Index n_features,
@@ -39,7 +67,8 @@ Rows Rows::dense(const void* values, Dtype dtype, Index n_samples, Index n_featu
 Rows Rows::csr(const void* values, Dtype dtype, std::span<const std::int32_t> columns,
                std::span<const Index> row_starts, Index n_features) {
   Rows rows = dense(values, dtype, std::ssize(row_starts) - 1, n_features);
-  for (Index row = 0; row < rows.n_samples_; ++row) {
+  const bool is_sound = is_canonical(columns, row_starts, n_features);
+  for (Index row = 0; !is_sound && row < rows.n_samples_; ++row) {
     const Index start = row_starts[row];
     const Index end = row_starts[row + 1];
     require(0 <= start && start <= end && end <= std::ssize(columns),
@@ -123,6 +152,46 @@ void Rows::read(Index row, SparseRow& out) const {
     out.columns.push_back(column);
   }
   out.values.resize(out.columns.size());
+}
+
+template <class Visit>
+void Rows::for_each_run(const Visit& visit) const {
+  const bool is_one_run = !ids_ && (is_sparse() || row_stride_ == n_features_ * column_stride_);
+  if (is_one_run) return visit(first_, n_samples_);
+  for (Index row = 0; row < n_samples_; ++row) visit(id(row), 1);
+}
+
+Index Rows::n_cells() const {
+  if (!is_sparse()) return n_samples_ * n_features_;
+  Index sum = 0;
+  for_each_run([&](Index row, Index count) { sum += row_starts_[row + count] - row_starts_[row]; });
+  return sum;
+}
+
+void Rows::read_cells(double* out) const {
+  for_each_run([&](Index row, Index count) {
+    const Index start = is_sparse() ? row_starts_[row] : 0;
+    const Index size = is_sparse() ? row_starts_[row + count] - start : count * n_features_;
+    const Index offset = is_sparse() ? start * column_stride_ : row * row_stride_;
+    simd::ops().widen(values_ + offset, dtype_, column_stride_, size, out);
+    for (Index i = 0; weights_ && i < size; ++i) {
+      out[i] *= weights_[is_sparse() ? columns_[start + i] : i % n_features_];
+    }
+    out += size;
+  });
+}
+
+void Rows::read_pattern(std::vector<Index>& starts, std::vector<std::int32_t>& columns) const {
+  starts.resize(n_samples_ + 1);
+  starts[0] = 0;
+  columns.clear();
+  Index* end = starts.data() + 1;
+  for_each_run([&](Index row, Index count) {
+    const Index* run = row_starts_ + row;
+    const Index shift = std::ssize(columns) - run[0];
+    end = std::transform(run + 1, run + 1 + count, end, [=](Index at) { return at + shift; });
+    columns.insert(columns.end(), columns_ + run[0], columns_ + run[count]);
+  });
 }
 
 }  // namespace arpal

@@ -2,6 +2,8 @@
 
 #include <cmath>
 
+#include "arpal/profile.hpp"
+#include "sparse_block.hpp"
 #include "tile.hpp"
 
 namespace arpal {
@@ -9,6 +11,7 @@ namespace {
 
 using simd::kPanelRows;
 
+constexpr Index kNarrowFeatures = 32;
 // Rows summed in single precision before the sum is added in double.
 constexpr Index kBlockRows = 256;
 constexpr Index kBlocksPerPass = 8;
@@ -41,7 +44,7 @@ class Pass {
   }
 
   /// Adds the products of a few features with all later ones to their rows of `sums`.
-  void add_products(Index first_feature, Index n_features, double* sums) const {
+  void add_products(Index first_feature, Index n_features, Matrix<double>& sums) const {
     std::int32_t active[kBlockRows];
     float values[(kBlockRows + 1) * kPanelRows];
     simd::ReadAhead nothing;
@@ -69,7 +72,7 @@ class Pass {
         for (Index i = 0; i < n_features; ++i) {
           simd::ops().add_scaled(products + (i * kTileRows), 1,
                                  std::min<Index>(kTileRows, width_ - start),
-                                 sums + (i * width_) + start);
+                                 sums.row(first_feature + i) + start);
         }
       }
     }
@@ -89,19 +92,20 @@ class Pass {
   Buffer<float> cells_;
 };
 
-}  // namespace
+// Moves sums about an origin to the mean, which lies `offset` from it.
+void recentre(Matrix<double>& sums, const Eigen::RowVectorXd& offset, Index n_samples) {
+  for (Index i = 0, width = offset.size(); i < width; ++i) {
+    sums.cells().row(i).tail(width - i) -=
+        static_cast<double>(n_samples) * offset[i] * offset.tail(width - i);
+  }
+}
 
-void add_scatter(const Rows& rows, const Profile& profile, std::span<double> scatter,
-                 int n_threads) {
+Matrix<double> dense_sums(const Rows& rows, const Profile& profile, int n_threads) {
   const Index width = rows.n_features();
   const std::vector<double> origin = profile.origin();
-  // Powers of two bring any units into float range without rounding.
-  std::vector<double> scales(width, 1);
-  for (Index i = 0; i < width; ++i) {
-    if (profile.variance[i] > 0) scales[i] = std::exp2(-std::logb(std::sqrt(profile.variance[i])));
-  }
-
-  std::vector<double> sums(width * width);
+  std::vector<double> scales(width);
+  std::ranges::transform(profile.variance, scales.begin(), unit_scale);
+  Matrix<double> sums(width, width);
   Pass pass(width);
   for (Index first = 0; first < rows.n_samples(); first += kBlocksPerPass * kBlockRows) {
     pass.load(rows.slice(first, std::min(kBlocksPerPass * kBlockRows, rows.n_samples() - first)),
@@ -109,20 +113,93 @@ void add_scatter(const Rows& rows, const Profile& profile, std::span<double> sca
     parallel_for(ceil_div(width, kBandFeatures), n_threads, [&](Index band, int) {
       const Index end = std::min(width, (band + 1) * kBandFeatures);
       for (Index feature = band * kBandFeatures; feature < end; feature += kPanelRows) {
-        pass.add_products(feature, std::min<Index>(kPanelRows, end - feature),
-                          &sums[feature * width]);
+        pass.add_products(feature, std::min<Index>(kPanelRows, end - feature), sums);
       }
     });
   }
-
-  const auto n_samples = static_cast<double>(rows.n_samples());
+  const Eigen::RowVectorXd units = as_vector(scales).cwiseInverse();
   for (Index i = 0; i < width; ++i) {
-    for (Index j = i; j < width; ++j) {
-      scatter[(i * width) + j] +=
-          (sums[(i * width) + j] / scales[i] / scales[j]) -
-          (n_samples * (profile.mean[i] - origin[i]) * (profile.mean[j] - origin[j]));
+    sums.cells().row(i).tail(width - i).array() *= units[i] * units.tail(width - i).array();
+  }
+  return sums;
+}
+
+Matrix<double> sparse_sums(const Rows& rows, const Profile& profile) {
+  Matrix<double> sums(rows.n_features(), rows.n_features());
+  SparseBlock block(profile.origin());
+  for (Index first = 0; first < rows.n_samples(); first += kBlockRows) {
+    checkpoint();
+    block.read(rows.slice(first, std::min(kBlockRows, rows.n_samples() - first)));
+    for (Index i = 0; const Index end : block.starts) {
+      for (; i < end; ++i) {
+        double* row = sums.row(block.columns[i]);
+        const double value = block.values[i];
+        for (Index j = i; j < end; ++j) row[block.columns[j]] += value * block.values[j];
+      }
     }
   }
+  return sums;
+}
+
+// In one pass and in double precision, about the first row. A last column of ones gives the mean.
+Scatter narrow_scatter(const Rows& rows, int n_threads) {
+  const Index width = rows.n_features();
+  Eigen::RowVectorXd origin(width);
+  rows.read(0, origin.data());
+  // The parts depend on the size alone, so the sums do not depend on the thread count.
+  const Index part_rows = std::max<Index>(4096, ceil_div(rows.n_samples(), 64));
+  std::vector<Eigen::MatrixXd> parts(ceil_div(rows.n_samples(), part_rows));
+  parallel_for(std::ssize(parts), n_threads, [&](Index part, int) {
+    constexpr Index kRows = 128;
+    const Matrix<double> sums(width + 1, width + 1);
+    Matrix<double> block(kRows, width + 1);
+    std::vector<double> cells(kRows * width);
+    SparseBlock sparse;
+    const Index end = std::min(rows.n_samples(), (part + 1) * part_rows);
+    block.cells().col(width).setOnes();
+    for (Index first = part * part_rows; first < end; first += kRows) {
+      const Rows some = rows.slice(first, std::min(kRows, end - first));
+      Eigen::Map<Matrix<double>::Cells> read(cells.data(), some.n_samples(), width);
+      if (some.is_sparse()) {
+        sparse.read(some);
+        read.setZero();
+        for (Index row = 0; row < some.n_samples(); ++row) {
+          for (Index cell = sparse.starts[row]; cell < sparse.starts[row + 1]; ++cell) {
+            read(row, sparse.columns[cell]) = sparse.values[cell];
+          }
+        }
+      } else {
+        some.read_cells(cells.data());
+      }
+      block.cells().topLeftCorner(some.n_samples(), width) = read.rowwise() - origin;
+      add_product(block.cells().topRows(some.n_samples()).transpose(), block, sums, 1);
+    }
+    parts[part] = sums.cells();
+  });
+  for (std::size_t part = 1; part < parts.size(); ++part) parts[0] += parts[part];
+  if (!(4 * (parts[0].trace() + origin.squaredNorm()) < kMaxMagnitude * kMaxMagnitude)) {
+    profile(rows, {}, n_threads);
+  }
+  const Eigen::RowVectorXd offset = parts[0].row(width).head(width) / rows.n_samples();
+  origin += offset;
+  Scatter result{{origin.begin(), origin.end()},
+                 Matrix<double>(parts[0].topLeftCorner(width, width))};
+  recentre(result.sums, offset, rows.n_samples());
+  return result;
+}
+
+}  // namespace
+
+Scatter scatter_of(const Rows& rows, int n_threads) {
+  const Index width = rows.n_features();
+  if (width <= kNarrowFeatures) return narrow_scatter(rows, n_threads);
+  const Profile found = profile(rows, {}, n_threads);
+  // A product of two stored cells costs about as much as a hundred in dense vectors.
+  const bool is_thin = 10 * rows.n_cells() < rows.n_samples() * width;
+  Scatter result{found.mean,
+                 is_thin ? sparse_sums(rows, found) : dense_sums(rows, found, n_threads)};
+  recentre(result.sums, as_vector(found.mean) - as_vector(found.origin()), rows.n_samples());
+  return result;
 }
 
 }  // namespace arpal

@@ -1,14 +1,18 @@
 #pragma once
 
-#include <span>
+#include <vector>
 
-#include "arpal/profile.hpp"
+#include "matrix.hpp"
 
 namespace arpal {
 
-/// Adds the sum of (x - mean)(x - mean)' over the profiled rows to the row-major `scatter`,
-/// on and above its diagonal.
-void add_scatter(const Rows& rows, const Profile& profile, std::span<double> scatter,
-                 int n_threads);
+struct Scatter {
+  std::vector<double> mean;
+  /// The sum of (x - mean)(x - mean)', on and above the diagonal.
+  Matrix<double> sums;
+};
+
+/// Of at least one row. Bad cells are refused as by `profile`.
+Scatter scatter_of(const Rows& rows, int n_threads);
 
 }  // namespace arpal

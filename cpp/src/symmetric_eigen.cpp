@@ -5,8 +5,6 @@
 #include <utility>
 #include <vector>
 
-#include "parallel.hpp"
-
 namespace arpal {
 namespace {
 
@@ -62,25 +60,75 @@ class ShiftedTridiagonal {
   std::vector<Row> rows_;
 };
 
-double largest_entry(const Eigen::MatrixXd& matrix) {
-  const double largest = matrix.diagonal().cwiseAbs().maxCoeff();
-  return largest > 0 ? largest : 1;
-}
-
 }  // namespace
 
-SymmetricEigen::SymmetricEigen(const Eigen::MatrixXd& matrix)
-    : scale_(largest_entry(matrix)), reduced_(matrix / scale_) {
-  Eigen::SelfAdjointEigenSolver<Eigen::MatrixXd> solver;
-  solver.computeFromTridiagonal(reduced_.diagonal(), reduced_.subDiagonal(),
-                                Eigen::EigenvaluesOnly);
-  values_ = solver.eigenvalues().reverse();
+// From the last row up, so that what is left always starts a cache line.
+void SymmetricEigen::reduce() {
+  const Index size = reflectors_.n_columns();
+  const auto cells = reflectors_.cells();
+  for (Index i = 0; i < size; ++i) {
+    for (Index j = i - (i % simd::kLineDoubles); j < i; ++j) reflectors_.row(j)[i] = cells(i, j);
+  }
+  diagonal_.resize(size);
+  off_diagonal_.resize(size - 1);
+  Matrix<double> work(4, size);
+  auto v = work.cells().row(0);
+  auto w = work.cells().row(1);
+  auto u = work.cells().row(2);
+  auto products = work.cells().row(3);
+  for (Index m = size - 1; m >= 0; --m) {
+    if (m % 16 == 15) checkpoint();
+    diagonal_[m] = cells(m, m) - (2 * v[m] * w[m]);
+    if (m == 0) break;
+    u.head(m) = cells.row(m).head(m) - (v[m] * w.head(m)) - (w[m] * v.head(m));
+    u[m] = v[m] = w[m] = 0;
+    const double norm = u.head(m).norm();
+    off_diagonal_[m - 1] = norm > kTiny * kTiny ? -std::copysign(norm, u[m - 1]) : 0;
+    u[m - 1] -= off_diagonal_[m - 1];
+    u.head(m) *= norm > kTiny * kTiny ? 1 / std::sqrt(norm * std::abs(u[m - 1])) : 0;
+    simd::ops().reflect({reflectors_.row(0), reflectors_.stride(), m, v.data(), w.data(), u.data(),
+                         products.data()});
+    v.head(m) = u.head(m);
+    w.head(m) = products.head(m) - (u.head(m).dot(products.head(m)) / 2 * u.head(m));
+    std::fill(std::copy_n(u.data(), m, reflectors_.row(m)), reflectors_.row(m) + size, 0);
+  }
+  reflectors_.cells().row(0).setZero();
 }
 
-Eigen::MatrixXd SymmetricEigen::vectors(Eigen::Index count) const {
-  const VectorXd diagonal = reduced_.diagonal();
-  const VectorXd off_diagonal = reduced_.subDiagonal();
-  Eigen::MatrixXd result(diagonal.size(), count);
+// The next few values side by side. As many lie below x as T - x has negative pivots.
+void SymmetricEigen::bisect() {
+  using Lanes = Eigen::Array<double, 8, 1>;
+  const Index size = diagonal_.size();
+  const auto n_below = static_cast<double>(size - std::ssize(values_));
+  const Lanes wanted = Lanes::LinSpaced(n_below, n_below - (Lanes::SizeAtCompileTime - 1)).max(1.0);
+  Lanes low = Lanes::Zero();
+  Lanes high = Lanes::Constant(values_.empty() ? 2 * diagonal_.sum() : values_.back());
+  for (int step = 0; step < 100 && (high - low > kTiny * high).any(); ++step) {
+    const Lanes middle = (low + high) / 2;
+    Lanes pivots = Lanes::Ones();
+    Lanes count = Lanes::Zero();
+    for (Index i = 0; i < size; ++i) {
+      // Never zero, so that a zero pivot gives an infinite one, which the next row survives.
+      const double square =
+          i == 0 ? 0 : std::max(off_diagonal_[i - 1] * off_diagonal_[i - 1], 1e-200);
+      pivots = diagonal_[i] - middle - (square / pivots);
+#pragma GCC unroll 1
+      for (Index lane = 0; lane < count.size(); ++lane) count[lane] += pivots[lane] < 0 ? 1.0 : 0.0;
+    }
+    high = (count >= wanted).select(middle, high);
+    low = (count >= wanted).select(low, middle);
+  }
+  values_.insert(values_.end(), low.begin(), low.end());
+}
+
+double SymmetricEigen::value(Index rank) {
+  for (; std::ssize(values_) <= rank; checkpoint()) bisect();
+  return values_[rank] * scale_;
+}
+
+Eigen::MatrixXd SymmetricEigen::tridiagonal_vectors(Index count) {
+  while (std::ssize(values_) < count) bisect();
+  Eigen::MatrixXd result(diagonal_.size(), count);
   std::minstd_rand random;  // NOLINT(bugprone-random-generator-seed): results must repeat.
   for (Index k = 0, cluster = 0; k < count; ++k) {
     checkpoint();
@@ -88,7 +136,7 @@ Eigen::MatrixXd SymmetricEigen::vectors(Eigen::Index count) const {
     while (values_[cluster] - values_[k] > 1e-4 * std::abs(values_[0])) ++cluster;
     const auto earlier = result.middleCols(cluster, k - cluster);
     // Off the value by more than its rounding, so that no direction of a repeated value dominates.
-    const ShiftedTridiagonal shifted(diagonal, off_diagonal,
+    const ShiftedTridiagonal shifted(diagonal_, off_diagonal_,
                                      values_[k] + (16 * kTiny * (1 + std::abs(values_[0]))));
     auto vector = result.col(k);
     for (double& cell : vector) cell = (static_cast<double>(random()) * 0x1p-30) - 1;
@@ -101,7 +149,27 @@ Eigen::MatrixXd SymmetricEigen::vectors(Eigen::Index count) const {
       }
     }
   }
-  return reduced_.matrixQ() * result;
+  return result;
+}
+
+// A block U of reflections, first row first, takes Y to Y - U'T, where (I + lower(UU')) T = UY.
+Matrix<double> SymmetricEigen::vectors(Index count, int n_threads) {
+  constexpr Index kBlock = 24;
+  const Index size = diagonal_.size();
+  Matrix<double> result(tridiagonal_vectors(count));
+  for (Index first = 0; first < size; first += kBlock) {
+    const Index end = std::min(size, first + kBlock);
+    const auto block = reflectors_.cells().block(first, 0, end - first, end);
+    const Matrix<double> overlaps = column_products(Matrix<double>(block.transpose()), 1);
+    const Matrix<double> terms = product(block, result, 1);
+    for (Index k = 0; k < terms.n_rows(); ++k) {
+      terms.cells().row(k) *= -1;
+      for (Index j = 0; j < k; ++j)
+        terms.cells().row(k) -= overlaps.row(k)[j] * terms.cells().row(j);
+    }
+    add_product(block.transpose(), terms, result, n_threads);
+  }
+  return result;
 }
 
 }  // namespace arpal

@@ -18,7 +18,7 @@ TEST(projections_are_uncorrelated_and_hold_all_the_variance) {
     const Index n_axes = std::ssize(components.variance);
     std::vector<float> projected(kRows * n_axes);
     const Rows axes = Rows::dense(components.axes.data(), Dtype::float64, n_axes, width);
-    project(sample.bytes(), pca.mean, axes, projected);
+    Projection(pca.mean, axes).apply(sample.bytes(), projected);
     double unexplained = 0;
     for (const double variance : profile(sample.dense()).variance) {
       unexplained += variance * kRows / (kRows - 1);

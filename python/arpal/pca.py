@@ -2,20 +2,21 @@
 
 from __future__ import annotations
 
+from functools import cached_property
 from numbers import Integral
 from typing import Any, Self
 
 import numpy as np
 from numpy.typing import NDArray
-from sklearn.base import BaseEstimator, ClassNamePrefixFeaturesOutMixin, TransformerMixin, clone
+from sklearn.base import BaseEstimator, ClassNamePrefixFeaturesOutMixin, TransformerMixin
 from sklearn.utils import Tags
-from sklearn.utils.validation import check_is_fitted, validate_data
+from sklearn.utils.validation import check_is_fitted
 
 from arpal import _core
 from arpal.checks import check_integer, check_number
-from arpal.matrices import as_matrix
+from arpal.matrices import as_matrix, rows_of
 from arpal.resources import thread_count
-from arpal.sklearn_input import validated_rows
+from arpal.sklearn_input import remember_features, training_matrix, validated_rows
 
 _SAVED_FIELDS = ("sketch_rank", "n_samples", "mean", "squared_deviations", "summary")
 _DEFAULT_SKETCH_RANK = 512
@@ -29,21 +30,26 @@ class _Summary:
         is_count = isinstance(n_components, Integral)
         self.limit = int(n_components or 0) if is_count else 2**62
         self.share = 1.0 if is_count or n_components is None else float(n_components)
-        self.native.sketch_rank = 2 * self.limit + 32 if is_count else _DEFAULT_SKETCH_RANK
-        self._components: tuple[NDArray[np.float64], NDArray[np.float64]] | None = None
+        self.native.sketch_rank = 2 * self.limit + 28 if is_count else _DEFAULT_SKETCH_RANK
+        self._n_threads = 1
 
     def add(self, rows: _core.Rows, n_threads: int) -> None:
-        self._components = None
         self.native.partial_fit(rows, n_threads)
+        self._n_threads = n_threads
+        for stale in ("components", "projection"):
+            vars(self).pop(stale, None)
 
+    @cached_property
     def components(self) -> tuple[NDArray[np.float64], NDArray[np.float64]]:
-        if self._components is None:
-            self._components = self.native.components(self.limit, self.share)
-        return self._components
+        return self.native.components(self.limit, self.share, self._n_threads)
+
+    @cached_property
+    def projection(self) -> _core.Projection:
+        return _core.Projection(self.native.mean, _core.Rows.dense(self.components[0]))
 
     def __getstate__(self) -> dict[str, Any]:
-        native = {name: getattr(self.native, name) for name in _SAVED_FIELDS}
-        return {**vars(self), "native": native}
+        state = {name: value for name, value in vars(self).items() if name != "projection"}
+        return state | {"native": {name: getattr(self.native, name) for name in _SAVED_FIELDS}}
 
     def __setstate__(self, state: dict[str, Any]) -> None:
         vars(self).update(state, native=_core.IncrementalPca())
@@ -55,7 +61,7 @@ class IncrementalPCA(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEsti
     """PCA with scikit-learn's attribute names, fitted at once or batch by batch.
 
     Up to 2,048 features the result is that of a full PCA, however the rows are batched. Wider
-    rows are folded into a sketch of 2 * n_components + 32 directions (512 without a count), which
+    rows are folded into a sketch of 2 * n_components + 28 directions (512 without a count), which
     is approximate once the data has more. Products are single precision, so variances are right
     to about 1e-6 of the largest. A batch costs O(n_samples * n_features**2), and the components
     are found when first used.
@@ -77,7 +83,7 @@ class IncrementalPCA(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEsti
 
     def fit(self, X: Any, y: None = None) -> Self:
         self._first_batch(X, is_whole=True)
-        self._summary.components()
+        _ = self._summary.components  # Now, so that `transform` changes nothing.
         return self
 
     def partial_fit(self, X: Any, y: None = None) -> Self:
@@ -89,9 +95,8 @@ class IncrementalPCA(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEsti
         return self
 
     def transform(self, X: Any) -> NDArray[np.float32]:
-        axes = _core.Rows.dense(self.components_)
-        return _core.project(
-            validated_rows(self, X), self.mean_, axes, thread_count(self.n_threads)
+        return self._fitted().projection.apply(
+            validated_rows(self, X), thread_count(self.n_threads)
         )
 
     def inverse_transform(self, X: Any) -> NDArray[np.float64]:
@@ -99,11 +104,11 @@ class IncrementalPCA(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEsti
 
     @property
     def components_(self) -> NDArray[np.float64]:
-        return self._fitted().components()[0]
+        return self._fitted().components[0]
 
     @property
     def explained_variance_(self) -> NDArray[np.float64]:
-        return self._fitted().components()[1]
+        return self._fitted().components[1]
 
     @property
     def explained_variance_ratio_(self) -> NDArray[np.float64]:
@@ -149,18 +154,18 @@ class IncrementalPCA(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEsti
         return tags
 
     def _fitted(self) -> _Summary:
-        check_is_fitted(self)
+        if not self.__sklearn_is_fitted__():
+            check_is_fitted(self)
         return self._summary
 
     def _total_variance(self) -> float:
         return float(self.var_.sum()) * self.n_samples_seen_ / max(1, self.n_samples_seen_ - 1)
 
     def _first_batch(self, X: Any, is_whole: bool) -> None:
-        probe = clone(self)
-        rows = validated_rows(probe, X, reset=True)
+        matrix = training_matrix(X)
         if isinstance(self.n_components, Integral):
             check_integer("n_components", self.n_components, 1)
-            shape = len(rows), probe.n_features_in_
+            shape = matrix.shape
             if int(self.n_components) > (min(shape) if is_whole else shape[1]):
                 raise ValueError(
                     f"n_components={self.n_components} is more than X allows, with "
@@ -169,6 +174,6 @@ class IncrementalPCA(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEsti
         elif self.n_components is not None:
             check_number("n_components", self.n_components, above=0, at_most=1)
         summary = _Summary(self.n_components)
-        summary.add(rows, thread_count(self.n_threads))
-        validate_data(self, X, skip_check_array=True)
+        summary.add(rows_of(matrix), thread_count(self.n_threads))
+        remember_features(self, X, matrix)
         self._summary = summary

@@ -26,7 +26,7 @@ class Subspace:
     n_threads: int
 
     def __call__(self, X: Matrix) -> NDArray[np.float32]:
-        return _core.project(rows_of(X), self.mean, rows_of(self.axes), self.n_threads)
+        return _core.Projection(self.mean, rows_of(self.axes)).apply(rows_of(X), self.n_threads)
 
     def state(self) -> dict[str, Any]:
         axes: Any = self.axes
@@ -56,7 +56,7 @@ def principal_subspace(
     if sample.shape[1] <= 1024:
         pca = _core.IncrementalPca()
         pca.partial_fit(rows_of(sample), n_threads)
-        axes, variance = pca.components(max_components, share)
+        axes, variance = pca.components(max_components, share, n_threads)
     else:
         axes, variance = _iterated_axes(sample, profile, max_components)
         count = np.searchsorted(np.cumsum(variance), share * total, side="right") + 1

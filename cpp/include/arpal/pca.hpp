@@ -1,6 +1,7 @@
 // Principal components of rows that arrive in batches.
 #pragma once
 
+#include <memory>
 #include <span>
 #include <vector>
 
@@ -32,12 +33,23 @@ struct IncrementalPca {
 
   /// The fewest leading components whose share of the variance exceeds `share` (Eq. 3), and at
   /// most `max_components`. A share of 1 sets no limit.
-  [[nodiscard]] Components components(Index max_components, double share = 1) const;
+  [[nodiscard]] Components components(Index max_components, double share = 1,
+                                      int n_threads = 0) const;
 };
 
-/// Writes (row - mean) . axis for each row and axis, row-major. Each row's result is independent
-/// of the other rows. Sparse rows are never densified.
-void project(const Rows& rows, std::span<const double> mean, const Rows& axes, std::span<float> out,
-             int n_threads = 0);
+/// Axes prepared for projecting many rows. It copies what it needs. Safe to use from many threads.
+class Projection {
+ public:
+  Projection(std::span<const double> mean, const Rows& axes);
+
+  [[nodiscard]] Index n_axes() const;
+  /// Writes (row - mean) . axis for each row and axis, row-major. Each row's result is independent
+  /// of the other rows. Sparse rows are never densified.
+  void apply(const Rows& rows, std::span<float> out, int n_threads = 0) const;
+
+ private:
+  struct Impl;
+  std::shared_ptr<const Impl> impl_;
+};
 
 }  // namespace arpal

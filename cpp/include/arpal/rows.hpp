@@ -56,9 +56,18 @@ class Rows {
   /// Reads (row - origin) * scale; `origin` may be null.
   void read(Index row, const double* origin, double scale, float* out) const;
   void read(Index row, SparseRow& out) const;
+  /// The stored cells of all rows, one row after another.
+  void read_cells(double* out) const;
+  /// Where those cells are, in CSR form. Only for sparse rows.
+  void read_pattern(std::vector<Index>& starts, std::vector<std::int32_t>& columns) const;
+  [[nodiscard]] Index n_cells() const;
 
  private:
   friend class RowStore;
+
+  /// Calls visit(first row, row count) on runs of rows that follow each other in memory.
+  template <class Visit>
+  void for_each_run(const Visit& visit) const;
 
   const std::byte* values_ = nullptr;
   const std::int32_t* columns_ = nullptr;

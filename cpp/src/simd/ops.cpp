@@ -1,5 +1,6 @@
 #include "simd/ops.hpp"
 
+#include "simd/matrices.hpp"
 #include "simd/vectors.hpp"
 
 namespace arpal::simd::ARPAL_TARGET {
@@ -365,6 +366,11 @@ const Ops kOps = {.name = ARPAL_TARGET_NAME,
                   .add_compact_terms = add_compact_terms,
                   .step = step,
                   .partner = partner,
-                  .add_scaled = add_scaled};
+                  .add_scaled = add_scaled,
+                  .multiply_floats = multiply<float>,
+                  .multiply_doubles = multiply<double>,
+                  .multiply_sparse = multiply_sparse<false>,
+                  .multiply_sparse_transposed = multiply_sparse<true>,
+                  .reflect = reflect};
 
 }  // namespace arpal::simd::ARPAL_TARGET

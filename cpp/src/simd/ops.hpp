@@ -12,6 +12,7 @@ namespace arpal::simd {
 inline constexpr int kTileRows = 32;
 /// The rows of a tile that share a cache line.
 inline constexpr int kLineRows = 16;
+inline constexpr int kLineDoubles = 8;
 /// Rows that are multiplied with a tile in one pass.
 inline constexpr int kPanelRows = 6;
 /// The solver's arrays are padded to a multiple of the widest vector.
@@ -70,6 +71,46 @@ struct Pick {
   float gradient;
 };
 
+/// out += left * right. `n_columns` fills whole cache lines, and strides count cells.
+template <class T>
+struct Product {
+  const T* left;
+  Index left_row_stride;
+  Index left_column_stride;
+  const T* right;
+  Index right_stride;
+  T* out;
+  Index out_stride;
+  Index n_rows;
+  Index depth;
+  Index n_columns;
+};
+
+/// CSR rows A, and two dense matrices of one stride whose `n_columns` fill whole cache lines.
+struct SparseProduct {
+  const Index* starts;
+  const std::int32_t* columns;
+  const double* values;
+  Index n_rows;
+  const float* right;
+  float* out;
+  Index stride;
+  Index n_columns;
+  const float* first_terms = nullptr;
+};
+
+/// One step of Householder's reduction: A -= vw' + wv', then products = Au. Of the symmetric A,
+/// the lower triangle is stored, and whole blocks of kLineDoubles on the diagonal.
+struct Reflection {
+  double* matrix;
+  Index stride;
+  Index size;
+  const double* v;
+  const double* w;
+  const double* u;  // Zero from `size` on.
+  double* products;
+};
+
 struct Ops {
   const char* name;
 
@@ -112,6 +153,15 @@ struct Ops {
   Pick (*partner)(const Working& working, const float* column, Pick first);
   /// sums += factor * column.
   void (*add_scaled)(const float* column, double factor, Index size, double* sums);
+
+  /// Each cell of a product is summed in order.
+  void (*multiply_floats)(const Product<float>& product);
+  void (*multiply_doubles)(const Product<double>& product);
+  /// out = A * right, with `first_terms` added to every row.
+  void (*multiply_sparse)(const SparseProduct& product);
+  /// out += A' * right.
+  void (*multiply_sparse_transposed)(const SparseProduct& product);
+  void (*reflect)(const Reflection& reflection);
 };
 
 const Ops& ops();

@@ -57,7 +57,7 @@ class Reduction:
 
     def __call__(self, scaled: Matrix, n_threads: int) -> Points:
         rows = rows_of(scaled if self.used is None else scaled[:, self.used])
-        points = _core.project(rows, self.mean, rows_of(self.axes), n_threads)
+        points = _core.Projection(self.mean, rows_of(self.axes)).apply(rows, n_threads)
         if self.is_unit:
             points /= np.sqrt(columns.squared_lengths(points)).clip(min=1e-6)[:, None]
         return points
