@@ -85,7 +85,7 @@ void bind_models(py::module_& module) {
     const auto row_costs = span_of(costs);
     const Fit result =
         without_gil([&] { return fit(space, rows.rows, codes, row_costs, solver, options); });
-    return std::tuple(result.model, result.converged, result.n_iterations);
+    return std::tuple(result.model, result.converged, result.n_iterations, result.squared_norm);
   });
   bind_incremental_svm(module);
 }

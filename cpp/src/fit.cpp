@@ -1,6 +1,5 @@
 #include "arpal/fit.hpp"
 
-#include <atomic>
 #include <numeric>
 
 #include "labels.hpp"
@@ -56,22 +55,30 @@ Fit fit(const Space& space, const Rows& rows, std::span<const int> classes,
   for_each_pair(static_cast<int>(codes.size()),
                 [&](int a, int b, Index) { pairs.emplace_back(codes[a], codes[b]); });
   std::vector<Model::Machine> machines(pairs.size());
-  std::vector<Index> n_iterations(pairs.size());
-  std::atomic<bool> converged = true;
+  std::vector<DualSolution> solutions(pairs.size());
   std::vector<DualSolver> solvers(n_workers(options.n_threads));
   parallel_for(std::ssize(pairs), options.n_threads, [&](Index index, int worker) {
     const auto [a, b] = pairs[index];
     if (uses_libsvm) {
-      machines[index] = fit_with_libsvm(gram, a, b, costs, options.tolerance, n_iterations[index]);
+      machines[index] =
+          fit_with_libsvm(gram, a, b, costs, options.tolerance, solutions[index].n_iterations);
       return;
     }
     PairMachine machine{{a, b}};
     machine.solve(gram, costs, options, solvers[worker]);
     machines[index] = machine.terms(gram);
-    n_iterations[index] = machine.solution.n_iterations;
-    if (!machine.solution.converged) converged = false;
+    solutions[index] = machine.solution;
   });
-  return {{basis, codes, std::move(machines)}, converged, std::move(n_iterations)};
+
+  Fit result{{basis, codes, std::move(machines)}, true, {}, {}};
+  double squared_norm = 0;
+  for (const DualSolution& solution : solutions) {
+    result.converged = result.converged && solution.converged;
+    result.n_iterations.push_back(solution.n_iterations);
+    squared_norm += solution.squared_norm;
+  }
+  if (!uses_libsvm) result.squared_norm = squared_norm;
+  return result;
 }
 
 }  // namespace arpal

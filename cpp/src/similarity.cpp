@@ -82,16 +82,19 @@ double cosine(double inner_product, double squared_norm_a, double squared_norm_b
   return std::clamp(inner_product / std::sqrt(squared_norm_a * squared_norm_b), -1.0, 1.0);
 }
 
-double model_similarity(const Model& a, const Model& b, int n_threads) {
+double model_similarity(const Model& a, const Model& b, int n_threads,
+                        std::optional<double> squared_norm_a,
+                        std::optional<double> squared_norm_b) {
   const Kernel& first = a.space().kernel;
   const Kernel& second = b.space().kernel;
   require(first.type == second.type && first.gamma == second.gamma && first.coef0 == second.coef0 &&
               first.degree == second.degree,
           "the models have different kernels or kernel parameters");
+  if (&a == &b) return 1;
   ModelProjector onto_a(a);
   const double product = onto_a.inner_product(b, n_threads);
-  return cosine(product, onto_a.inner_product(a, n_threads),
-                ModelProjector(b).inner_product(b, n_threads));
+  return cosine(product, squared_norm_a ? *squared_norm_a : onto_a.inner_product(a, n_threads),
+                squared_norm_b ? *squared_norm_b : ModelProjector(b).inner_product(b, n_threads));
 }
 
 }  // namespace arpal

@@ -90,7 +90,14 @@ class ModelProjector:
     def inner_product(self, other: Model, n_threads: int, /) -> float: ...
 
 def cosine(inner_product: float, squared_norm_a: float, squared_norm_b: float, /) -> float: ...
-def model_similarity(a: Model, b: Model, n_threads: int, /) -> float: ...
+def model_similarity(
+    a: Model,
+    b: Model,
+    n_threads: int,
+    squared_norm_a: float | None,
+    squared_norm_b: float | None,
+    /,
+) -> float: ...
 
 class SolverOptions:
     def __init__(
@@ -110,7 +117,7 @@ def fit(
     solver: Solver,
     options: SolverOptions,
     /,
-) -> tuple[Model, bool, list[int]]: ...
+) -> tuple[Model, bool, list[int], float | None]: ...
 
 class SvmState:
     ids: NDArray[np.int64]

@@ -41,7 +41,9 @@ class _Summary:
 
     @cached_property
     def components(self) -> tuple[NDArray[np.float64], NDArray[np.float64]]:
-        return self.native.components(self.limit, self.share, self._n_threads)
+        axes, variance = self.native.components(self.limit, self.share, self._n_threads)
+        axes.flags.writeable = False  # The projection has its own copy, and would miss an edit.
+        return axes, variance
 
     @cached_property
     def projection(self) -> _core.Projection:

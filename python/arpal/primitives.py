@@ -70,7 +70,8 @@ def model_similarity(
         second = b._native
     else:
         second = native_model(b, threads, kernel, codes)
-    return _core.model_similarity(first, second, threads)
+    norms = (None if kernel else getattr(model, "_squared_norm", None) for model in (a, b))
+    return _core.model_similarity(first, second, threads, *norms)
 
 
 def _checked(model: Any, name: str) -> None:

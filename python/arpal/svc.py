@@ -63,6 +63,7 @@ class SVC(ClassifierMixin, BaseEstimator):
     dual_coef_: NDArray[np.float64]
     _delegate: Any
     _sharpness: float | None
+    _squared_norm: float | None
     #: Positions in `classes_`, if tied votes go to them in another order, as a LIBSVM file's may.
     _vote_order: list[int] | None
 
@@ -128,7 +129,7 @@ class SVC(ClassifierMixin, BaseEstimator):
         profile, _ = _core.profile(rows, False, resources.n_threads)
         gamma = resolve_gamma(self.gamma, profile)
         kernel = make_kernel(self.kernel, gamma, self.coef0, self.degree)
-        model, converged, n_iterations = _core.fit(
+        model, converged, n_iterations, squared_norm = _core.fit(
             _core.Space.around(kernel, profile),
             rows.select(kept),
             codes[kept],
@@ -154,7 +155,7 @@ class SVC(ClassifierMixin, BaseEstimator):
         self.fit_status_ = int(not converged)
         self.n_iter_ = np.array(n_iterations)
         self.shape_fit_ = matrix.shape
-        self._sharpness = sharpness
+        self._sharpness, self._squared_norm = sharpness, squared_norm
         return self
 
     def decision_function(self, X: Any) -> NDArray[np.float64]:
@@ -261,7 +262,7 @@ class SVC(ClassifierMixin, BaseEstimator):
     ) -> Self:
         """Become the fitted form of one of the core's models."""
         self.__dict__.update(fitted_attributes(model, support_vectors))
-        self._delegate = self._sharpness = self._vote_order = None
+        self._delegate = self._sharpness = self._squared_norm = self._vote_order = None
         self.classes_ = classes
         self.support_ = support
         self.n_features_in_ = support_vectors.shape[1]

@@ -1,6 +1,7 @@
 // Fits from scratch.
 #pragma once
 
+#include <optional>
 #include <span>
 #include <vector>
 
@@ -19,7 +20,8 @@ inline constexpr Index kLibsvmRows = 100;
 struct Fit {
   Model model;  ///< Its support_ids() are positions in the rows given.
   bool converged = true;
-  std::vector<Index> n_iterations;  ///< Per machine.
+  std::vector<Index> n_iterations;     ///< Per machine.
+  std::optional<double> squared_norm;  ///< Of all machines together; LIBSVM does not tell.
 };
 
 /// `classes` and `costs` hold one value per row, as in Labels.

@@ -5,6 +5,7 @@
 #pragma once
 
 #include <memory>
+#include <optional>
 #include <vector>
 
 #include "arpal/model.hpp"
@@ -32,7 +33,10 @@ class ModelProjector {
 /// <a, b> / (|a| |b|); 1 between two zero models and 0 between a zero model and another.
 double cosine(double inner_product, double squared_norm_a, double squared_norm_b);
 
-/// The cosine between two models with the same kernel.
-double model_similarity(const Model& a, const Model& b, int n_threads = 0);
+/// The cosine between two models with the same kernel. Each squared norm that is known, as from
+/// a solver, saves a third of the work.
+double model_similarity(const Model& a, const Model& b, int n_threads = 0,
+                        std::optional<double> squared_norm_a = {},
+                        std::optional<double> squared_norm_b = {});
 
 }  // namespace arpal
