@@ -37,7 +37,7 @@ TEST(picks_depend_on_neither_cache_nor_threads) {
     const Rows rows = n_classes == 2 ? sample.sparse() : sample.bytes();
     IncrementalSvm svm(sample.space(KernelType::rbf, rows.is_sparse()));
     Scanner scanners[] = {Scanner(rows), Scanner(rows), Scanner(rows)};
-    const ScanOptions options[] = {{0, 1}, {100'000, 2}, {1 << 26, 4}};
+    const ScanOptions options[] = {{0, 1}, {100'000, 2}, {1U << 26U, 4}};
     for (const Index n_labels : {20, 60, 45}) {
       svm.update(rows, sample.labels(n_labels));
       for (const auto kind :

@@ -12,7 +12,7 @@ TEST(warm_starts_reach_what_libsvm_reaches) {
       Sample sample(120, 30, 4);
       const Rows rows = is_sparse ? sample.sparse() : sample.dense();
       const Space space = sample.space(type, is_sparse);
-      IncrementalSvm svm(space, {.cache_bytes = is_sparse ? 0 : 1 << 20});
+      IncrementalSvm svm(space, {.cache_bytes = is_sparse ? 0 : 1U << 20U});
       // A class arrives late, labels grow and shrink, and each step corrects one.
       for (const Index n : {3, 40, 120, 70}) {
         sample.classes[n / 2] = 0;

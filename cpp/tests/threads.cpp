@@ -45,7 +45,7 @@ TEST(an_interrupted_solver_and_scanner_stay_usable) {
     return result;
   };
   const auto update = [&] { svm.update(sample.dense(), sample.labels(100)); };
-  const auto scan = [&] { return scanner.top(svm.model(), {}, 10, {}, {1 << 26, 1}).positions; };
+  const auto scan = [&] { return scanner.top(svm.model(), {}, 10, {}, {1U << 26U, 1}).positions; };
   CHECK(is_interrupted(update));
   update();
   CHECK(is_interrupted(scan));

@@ -37,7 +37,7 @@ int main() {  // NOLINT(bugprone-exception-escape)
     if (!ranked_by || arpal::model_similarity(*ranked_by, svm.model()) < kSigma) {
       ranked_by = svm.model();
       const std::span<const bool> eligible(unlabelled.get(), kRows);
-      ranking = scanner.top(svm.model(), {}, kRounds * kBatch, eligible, {.cache_bytes = 1 << 26})
+      ranking = scanner.top(svm.model(), {}, kRounds * kBatch, eligible, {.cache_bytes = 1U << 26U})
                     .positions;
       next = 0;
       std::cout << "rerank ";
