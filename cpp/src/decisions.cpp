@@ -8,7 +8,7 @@ namespace arpal {
 using simd::kTileRows;
 
 Decisions::Decisions(const std::vector<Model::Machine>& machines,
-                     const std::vector<Source>& sources, Index cache_stride)
+                     const std::vector<Source>& sources, Index cache_stride, double kernel_error)
     : cache_stride_(cache_stride) {
   // The inner loop reads a value as the high half of a 32-bit word.
   constexpr double kCompactFactor = 0x1p-16 / simd::kCompactScale;
@@ -34,14 +34,14 @@ Decisions::Decisions(const std::vector<Model::Machine>& machines,
     // rounding of two differently ordered float sums.
     const double rounding = 0x1p-23 * (4 + std::sqrt(static_cast<double>(machine.terms.size())));
     const auto bound = [&](double size) {
-      return ((size + (std::abs(compact_sum) / 2)) / simd::kCompactScale) + (size * rounding) +
-             (0x1p-21 * (1 + std::abs(machine.bias)));
+      return ((size + (std::abs(compact_sum) / 2)) / simd::kCompactScale) +
+             (size * (rounding + kernel_error)) + (0x1p-21 * (1 + std::abs(machine.bias)));
     };
     error_.likely = std::max(error_.likely, bound(std::min(total, 7 * std::sqrt(squares / 6))));
     error_.certain = std::max(error_.certain, bound(total));
   }
   entries_.push_back({std::ssize(float_terms_), std::ssize(compact_terms_), 0});
-  if (compact_terms_.empty()) error_ = {};
+  if (compact_terms_.empty() && kernel_error == 0) error_ = {};
 }
 
 void Decisions::evaluate(Index machine, Index tile, const float* block, simd::ReadAhead& ahead,

@@ -24,9 +24,9 @@ struct ErrorBound {
 /// A model's coefficients, addressed for one scan.
 class Decisions {
  public:
-  /// `sources` is indexed by slot.
+  /// `sources` is indexed by slot. Kernel values may be off by `kernel_error` before any rounding.
   Decisions(const std::vector<Model::Machine>& machines, const std::vector<Source>& sources,
-            Index cache_stride);
+            Index cache_stride, double kernel_error = 0);
 
   /// Writes one machine's value for each row of a tile.
   void evaluate(Index machine, Index tile, const float* block, simd::ReadAhead& ahead,

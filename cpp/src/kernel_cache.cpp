@@ -22,6 +22,12 @@ Index KernelCache::bytes_for(Index n_columns) const {
   return ceil_div(n_columns, chunk_columns_) * chunk_bytes();
 }
 
+Index KernelCache::n_missing(std::span<const Index> slots) const {
+  return std::ranges::count_if(slots, [&](Index slot) {
+    return slot >= std::ssize(place_of_slot_) || place_of_slot_[slot] == kNone;
+  });
+}
+
 std::byte* KernelCache::column(Index slot) const {
   const Index place = place_of_slot_[slot];
   if (place == kNone) return nullptr;

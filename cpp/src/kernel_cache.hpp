@@ -29,6 +29,7 @@ class KernelCache {
 
   [[nodiscard]] bool compact() const { return compact_; }
   [[nodiscard]] Index bytes() const { return std::ssize(chunks_) * chunk_bytes(); }
+  [[nodiscard]] Index n_missing(std::span<const Index> slots) const;
   [[nodiscard]] Index bytes_for(Index n_columns) const;
 
  private:

@@ -11,6 +11,10 @@ namespace {
 
 // Up to here, preparing the rows as centres is cheaper than preparing the support vectors.
 constexpr Index kFewRows = Index{4} * kTileRows;
+// With more new columns than this, packing the rows again is a small part of a scan.
+constexpr Index kFewColumns = 32;
+// The steepest slope of exp(-x^2).
+constexpr double kRbfSlope = 0.86;
 
 bool is_bounded(KernelType type) { return type != KernelType::linear && type != KernelType::poly; }
 
@@ -78,7 +82,7 @@ void Sweep::run_few_rows(const Model& model, int n_threads, const TileVisitor& v
 
 void Sweep::run_weights(const Model& model, const ScanOptions& options, const TileVisitor& visit) {
   cache_.reset();
-  tiles_.keep_within(model.space(), n_tiles(rows_), options.cache_bytes);
+  tiles_.keep_within(model.space(), n_tiles(rows_), options.cache_bytes, false);
   const RowStore weights = machine_weights(model, options.n_threads);
   Space unshifted = model.space();
   unshifted.origin.clear();
@@ -103,8 +107,10 @@ ErrorBound Sweep::run_support_vectors(const Model& model, bool approximate,
   if (!cache_ || cache_->compact() != compact)
     cache_.emplace(n_tiles(rows_), compact, options.cache_bytes);
   // A byte saves far more work as part of a column than as part of a packed row.
-  tiles_.keep_within(space, n_tiles(rows_),
-                     options.cache_bytes - cache_->bytes_for(std::ssize(model.support())));
+  const Index room = options.cache_bytes - cache_->bytes_for(std::ssize(model.support()));
+  const bool keeps_tiles = tiles_.is_kept() || cache_->n_missing(model.support()) <= kFewColumns;
+  tiles_.keep_within(space, n_tiles(rows_), keeps_tiles ? room : 0,
+                     compact && space.kernel.type == KernelType::rbf);
   const std::vector<Index> missing =
       cache_->plan(model.support(), options.cache_bytes - tiles_.bytes());
   const Centres centres(space, basis_->rows().select(missing), options.n_threads);
@@ -126,7 +132,7 @@ ErrorBound Sweep::run_support_vectors(const Model& model, bool approximate,
   }
 
   const Index stride = cache_->tile_stride();
-  const Decisions decisions(model.machines(), sources, stride);
+  const Decisions decisions(model.machines(), sources, stride, kRbfSlope * tiles_.max_shift());
   const auto fill = [&](Index index, Packer& packer, simd::ReadAhead& ahead, float* block) {
     // Packing is also what checks the rows, so a model with no support vectors does it too.
     if (!missing.empty() || model.support().empty()) {

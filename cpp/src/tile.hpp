@@ -58,6 +58,8 @@ class Packer {
   Tile pack(const Space& space, const Rows& rows) {
     return pack(space, rows, own_.reserve(tile_floats(space)));
   }
+  /// That memory, for a tile that is made elsewhere.
+  float* scratch(Index size) { return own_.reserve(size); }
 
  private:
   void pack_dense(const Space& space, const Rows& rows, float* out);

@@ -260,10 +260,43 @@ std::uint32_t lanes_closer(const float* dots, float norm, const float* limits) {
 }
 
 void compact(const float* values, std::int16_t* out) {
-  using Shorts = std::int16_t __attribute__((vector_size(kLanes * 2)));
   for (int row = 0; row < kTileRows; row += kLanes) {
     store(out + row, __builtin_convertvector(rounded(load(values + row) * kCompactScale), Shorts));
   }
+}
+
+float largest_lane(Floats values) {
+  ArgMax largest;
+  largest.add(values);
+  return largest.value();
+}
+
+Rounding round_cells(const float* cells, Index n_features, std::int16_t* out, float* norms) {
+  const Index size = n_features * kTileRows;
+  Floats sizes = splat(1e-20F);
+  for (Index i = 0; i < size; i += kLanes) {
+    sizes = larger(sizes, larger(load(cells + i), -load(cells + i)));
+  }
+  const float step = largest_lane(sizes) / kCompactScale;
+  Floats shifts{};
+  for (Index lane = 0; lane < kTileRows; lane += kLanes) {
+    Floats norm{};
+    Floats shift{};
+    for (Index i = lane; i < size; i += kTileRows) {
+      const Ints steps = rounded(load(cells + i) * (1 / step));
+      store(out + i, __builtin_convertvector(steps, Shorts));
+      const Floats value = to_floats(steps) * step;
+      norm += value * value;
+      shift += (value - load(cells + i)) * (value - load(cells + i));
+    }
+    store(norms + lane, norm);
+    shifts = larger(shifts, shift);
+  }
+  return {step, largest_lane(shifts)};
+}
+
+void expand_cells(const std::int16_t* cells, Index n_features, float step, float* __restrict out) {
+  for (Index i = 0; i < n_features * kTileRows; ++i) out[i] = static_cast<float>(cells[i]) * step;
 }
 
 // Sums the two halves of the list side by side, to hide the latency of each addition.
@@ -362,6 +395,8 @@ const Ops kOps = {.name = ARPAL_TARGET_NAME,
                   .apply_kernel = apply_kernel,
                   .lanes_closer = lanes_closer,
                   .compact = compact,
+                  .round_cells = round_cells,
+                  .expand_cells = expand_cells,
                   .add_terms = add_terms,
                   .add_compact_terms = add_compact_terms,
                   .step = step,

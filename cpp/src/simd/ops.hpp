@@ -66,6 +66,11 @@ struct Working {
   Index size;
 };
 
+struct Rounding {
+  float step;
+  float squared_shift;  // Of the row that moved furthest.
+};
+
 struct Pick {
   Index position;
   float gradient;
@@ -141,6 +146,10 @@ struct Ops {
 
   /// One tile of values in [-1, 1] to 16 bits.
   void (*compact)(const float* values, std::int16_t* out);
+  /// Rounds a tile's cells to 16-bit multiples of a step, and gives the rounded rows' squared
+  /// norms.
+  Rounding (*round_cells)(const float* cells, Index n_features, std::int16_t* out, float* norms);
+  void (*expand_cells)(const std::int16_t* cells, Index n_features, float step, float* out);
   /// Both add their sum to `sums`, one value per tile row.
   void (*add_terms)(const Term* terms, Index size, std::intptr_t base, ReadAhead& ahead,
                     float* sums);

@@ -21,6 +21,7 @@ inline constexpr int kRegisters = 16;
 
 using Floats = float __attribute__((vector_size(kLanes * 4)));
 using Ints = std::int32_t __attribute__((vector_size(kLanes * 4)));
+using Shorts = std::int16_t __attribute__((vector_size(kLanes * 2)));
 using Doubles = double __attribute__((vector_size(kLanes * 4)));
 using FourFloats = float __attribute__((vector_size(16)));
 

@@ -22,6 +22,8 @@ _SAMPLE_ROWS = 256
 _MAX_LABEL_GROWTH = 1.5
 # Root mean square change of the sample's scores, as a share of their spread.
 _MAX_DRIFT = 0.6
+# The sample is scored whenever the labels have grown this much.
+_CHECK_GROWTH = 1.04
 # If the margins of the shortlist's best rows lie further apart, rows on the boundary are scarce,
 # as around a rare class. Then any row of the pool may be better, and the shortlist will not do.
 _HEAD_ROWS, _MAX_GAP = 10, 0.005
@@ -32,6 +34,7 @@ class _Kept:
     ids: Ids
     classes: list[int]
     n_labelled: int
+    n_labelled_at_check: int
     sample_scores: NDArray[np.float32]
 
 
@@ -56,14 +59,14 @@ class Adaptive:
         if request.score.is_hunt:
             return self._searched(request, size)
         model = self._source.trainer.model
-        sample_scores = self._sample.scores(model, request.score)
-        if self._kept is None or self._is_stale(self._kept, request, sample_scores):
+        if self._kept is None or self._is_stale(self._kept, request):
             if self._probing:
                 ids = np.sort(self._probing.top(request, size, searches=False))
             else:
                 ids = self._source.top_set(request, size)
             n_labelled = len(self._source.trainer.labelled.ids)
-            self._keep(_Kept(ids, model.classes, n_labelled, sample_scores))
+            sample_scores = self._sample.scores(model, request.score)
+            self._keep(_Kept(ids, model.classes, n_labelled, n_labelled, sample_scores))
         ids, scores = self._scanner.scored_top(model, request.score, request.size, request.eligible)
         head = scores[:_HEAD_ROWS]
         if request.score.kind == "margin" and head.max(initial=0) > _MAX_GAP * (len(head) + 2):
@@ -75,16 +78,22 @@ class Adaptive:
             return self._probing.top(request, size, searches=True)[: request.size]
         return self._source.top(request, request.size, request.size)
 
-    def _is_stale(self, kept: _Kept, request: Request, sample_scores: NDArray[np.float32]) -> bool:
+    def _is_stale(self, kept: _Kept, request: Request) -> bool:
         trainer = self._source.trainer
-        n_left = np.count_nonzero(request.eligible[kept.ids])
-        drift = np.sqrt(np.mean(np.square(sample_scores - kept.sample_scores)))
-        return bool(
+        n_left, n_labelled = np.count_nonzero(request.eligible[kept.ids]), len(trainer.labelled.ids)
+        if (
             n_left < max(request.size, len(kept.ids) // 2)
             or kept.classes != trainer.model.classes
-            or len(trainer.labelled.ids) > _MAX_LABEL_GROWTH * kept.n_labelled
-            or drift > _MAX_DRIFT * sample_scores.std()
-        )
+            or n_labelled > _MAX_LABEL_GROWTH * kept.n_labelled
+        ):
+            return True
+        if n_labelled < _CHECK_GROWTH * kept.n_labelled_at_check:
+            return False
+        scores = self._sample.scores(trainer.model, request.score)
+        if np.sqrt(np.mean(np.square(scores - kept.sample_scores))) > _MAX_DRIFT * scores.std():
+            return True
+        kept.n_labelled_at_check = n_labelled
+        return False
 
     def _keep(self, kept: _Kept) -> None:
         self._scanner = RowScanner(self._features, kept.ids, self._share)
