@@ -13,6 +13,8 @@ from arpal.subspace import principal_subspace
 from loops import KERNELS, RANKINGS, blobs, label, svc_learner
 
 X, y = blobs(9000, n_features=12, n_classes=5)
+# Wide enough for a cached scan to round the rows themselves.
+WIDE = X[:3000] @ np.random.default_rng(0).normal(0, 0.1, (12, 96))
 
 
 def started(ranking, pool=X, labels=y, **options):
@@ -39,7 +41,11 @@ def test_exact_batches_are_the_true_top_rows_in_order(kernel):
 
 @pytest.mark.parametrize("kind", ["margin", "confidence", "negated_entropy", "relevance"])
 @pytest.mark.parametrize("C", [1, 1e4])
-@pytest.mark.parametrize("pool", [X[:3000], X[:3000] > 0], ids=["continuous", "few values"])
+@pytest.mark.parametrize(
+    "pool",
+    [X[:3000], X[:3000] > 0, WIDE, WIDE.round(1).clip(min=0)],
+    ids=["continuous", "few values", "wide", "wide with few values"],
+)
 def test_the_16_bit_cache_returns_what_full_precision_does(kind, C, pool):
     learner = started("exact", pool, model=arpal.SVC(C=C, gamma=0.02))
     rows, score = _core.Rows.dense(pool.astype(np.float32)), Score(kind, 2).native()

@@ -56,7 +56,7 @@ void Decisions::evaluate(Index machine, Index tile, const float* block, simd::Re
   if (next.compact_start > entry.compact_start) {
     simd::ops().add_compact_terms(&compact_terms_[entry.compact_start],
                                   next.compact_start - entry.compact_start, tile * cache_stride_,
-                                  ahead, out);
+                                  cache_stride_, ahead, out);
   }
 }
 

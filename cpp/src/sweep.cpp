@@ -163,6 +163,7 @@ void Sweep::visit_tiles(const Decisions& decisions, Index block_rows, bool reads
     std::vector<simd::Run> runs;
   };
   std::vector<Scratch> scratch(n_workers(n_threads));
+  const bool streams_cache = cache_ && !(cache_->compact() && simd::ops().prefetches_terms);
   // Runs of tiles, so that each one reads the next ahead for the same core.
   const Index total = n_tiles(rows_);
   const Index run = std::clamp<Index>(total / (8 * std::ssize(scratch)), 1, 32);
@@ -175,7 +176,7 @@ void Sweep::visit_tiles(const Decisions& decisions, Index block_rows, bool reads
       runs.clear();
       if (index + 1 < end && reads_rows && tiles_.run(index + 1).begin != nullptr)
         runs.push_back(tiles_.run(index + 1));
-      if (index + 1 < end && cache_) cache_->list_runs(index + 1, runs);
+      if (index + 1 < end && streams_cache) cache_->list_runs(index + 1, runs);
       simd::ReadAhead ahead{{}, runs.data(), runs.data() + runs.size()};
       fill(index, scratch[worker].packer, ahead, block);
       const TileValues values{decisions, index, tile_rows(rows_, index).n_samples(), block, ahead};

@@ -7,6 +7,8 @@ namespace arpal::simd::ARPAL_TARGET {
 namespace {
 
 constexpr int kTileVectors = kTileRows / kLanes;
+// It reads half the memory, but pays only where prefetches are honoured: on Zen 5, not on Zen 3.
+constexpr bool kPrefetchesTerms = kLanes == 16;
 
 struct Half {
   std::uint16_t bits;
@@ -329,11 +331,12 @@ void add_terms(const Term* terms, Index size, std::intptr_t base, ReadAhead& ahe
 
 // Each 32-bit word holds two rows. Converting the whole word reads its high half at no cost, with
 // the low half as an error of under one step.
-void add_compact_terms(const Term* terms, Index size, std::intptr_t base, ReadAhead& ahead,
-                       float* sums) {
+void add_compact_terms(const Term* terms, Index size, std::intptr_t base, Index tile_stride,
+                       ReadAhead& ahead, float* sums) {
   static_assert(__BYTE_ORDER__ == __ORDER_LITTLE_ENDIAN__);
   float halves[2][kTileRows / 2] = {};
-  sum_terms(terms, size, &halves[0][0], ahead, [base](const Term& term, Floats* partial) {
+  sum_terms(terms, size, &halves[0][0], ahead, [=](const Term& term, Floats* partial) {
+    if (kPrefetchesTerms) __builtin_prefetch(at(base + term.offset + tile_stride), 0, 2);
 #pragma GCC unroll 4
     for (Index v = 0; v < kTileVectors / 2; ++v) {
       const auto words = load<Ints>(at(base + term.offset) + (v * kLanes));
@@ -384,6 +387,7 @@ void add_scaled(const float* column, double factor, Index size, double* __restri
 
 extern const Ops kOps;
 const Ops kOps = {.name = ARPAL_TARGET_NAME,
+                  .prefetches_terms = kPrefetchesTerms,
                   .widen = widen,
                   .narrow = narrow,
                   .interleave = interleave,

@@ -49,8 +49,8 @@ struct Run {
 };
 
 /// The memory that the next tile will need. The inner loops load one cache line of it per step, in
-/// address order, so that it streams in while they compute. Prefetch instructions alone are
-/// dropped under load, and the order in which the values are used is too scattered to stream.
+/// address order, so that it streams in while they compute. Some CPUs drop prefetches
+/// under load, and the order in which the values are used is too scattered to stream.
 struct ReadAhead {
   Run current;
   const Run* next = nullptr;
@@ -118,6 +118,8 @@ struct Reflection {
 
 struct Ops {
   const char* name;
+  /// Whether add_compact_terms fetches its terms for the next tile, in place of a ReadAhead.
+  bool prefetches_terms;
 
   void (*widen)(const std::byte* cells, Dtype dtype, Index stride, Index size, double* out);
   /// out = (cells - origin) * scale, rounded once; origin may be null.
@@ -153,8 +155,8 @@ struct Ops {
   /// Both add their sum to `sums`, one value per tile row.
   void (*add_terms)(const Term* terms, Index size, std::intptr_t base, ReadAhead& ahead,
                     float* sums);
-  void (*add_compact_terms)(const Term* terms, Index size, std::intptr_t base, ReadAhead& ahead,
-                            float* sums);
+  void (*add_compact_terms)(const Term* terms, Index size, std::intptr_t base, Index tile_stride,
+                            ReadAhead& ahead, float* sums);
 
   /// gradient -= step * (rising - falling); returns the largest gradient that may rise.
   Pick (*step)(const Working& working, const float* rising, const float* falling, float step);
