@@ -10,7 +10,7 @@ import numpy as np
 import sklearnex.decomposition
 import sklearnex.svm
 from scipy import linalg, sparse
-from scipy.sparse.linalg import eigsh
+from scipy.sparse.linalg import LinearOperator, eigsh
 from sklearn import decomposition, svm
 from sklearn.utils.extmath import row_norms
 from sklearnex.preview.decomposition import IncrementalPCA as IntelexIncrementalPCA
@@ -188,12 +188,18 @@ def numpy_variance(batches, n_components):
     """Of the leading components, from the scatter matrix."""
     scatter, sums, n_rows = 0, 0, 0
     for batch in map(floats, batches):
-        scatter += dense(batch.T @ batch)
-        sums += np.ones(batch.shape[0], np.float32) @ batch
+        ones = np.ones(batch.shape[0], np.float32)
+        if sparse.issparse(batch) or batch.shape[1] < 100:
+            scatter += dense(batch.T @ batch)
+            sums += ones @ batch
+        else:  # SciPy's BLAS, since NumPy's threads would spin against those of `eigh`.
+            scatter += linalg.blas.ssyrk(1, batch.T, lower=True)
+            sums += linalg.blas.sgemv(1, batch.T, ones)
         n_rows += batch.shape[0]
     scatter -= np.outer(sums, sums / n_rows)
     if len(sums) > EIGH_FEATURES:
-        values, _ = eigsh(scatter, n_components, tol=1e-4)
+        times = partial(linalg.blas.ssymv, 1, np.asfortranarray(scatter), lower=True)
+        values, _ = eigsh(LinearOperator(scatter.shape, times, dtype="f"), n_components, tol=1e-4)
     else:
         values, _ = linalg.eigh(scatter, subset_by_index=[len(sums) - n_components, len(sums) - 1])
     return values.sum() / (n_rows - 1)

@@ -114,7 +114,7 @@ def timing(prepare, X, limit, is_quadratic, to_beat):
             return Timing(extrapolated(sizes, times, n_rows, is_quadratic), "~", results[0])
         call = prepare(head(X, size))
         first = seconds(lambda call=call: results.append(call()))
-        repeats = min(9, int(limit / (4 if size == n_rows else 16) / first))
+        repeats = min(9, int(limit / first) if size == n_rows else int(first < limit))
         times.append(min([first, *(seconds(call) for _ in range(repeats))]))
         del results[1:]
     return Timing(times[-1], "", results[0])

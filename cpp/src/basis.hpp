@@ -13,7 +13,7 @@ class Basis {
   explicit Basis(Space space);
 
   /// Copies the rows, with one id each. A failure changes nothing.
-  void append(const Rows& rows, std::span<const Index> ids);
+  void append(const Rows& rows, std::span<const Index> ids, int n_threads = 1);
 
   [[nodiscard]] const Space& space() const { return space_; }
   [[nodiscard]] Index size() const { return std::ssize(ids_); }

@@ -41,7 +41,7 @@ Fit fit(const Space& space, const Rows& rows, std::span<const int> classes,
   std::vector<Index> ids(rows.n_samples());
   std::iota(ids.begin(), ids.end(), 0);
   const auto basis = std::make_shared<Basis>(space);
-  basis->append(rows, ids);
+  basis->append(rows, ids, options.n_threads);
   Gram gram(*basis);
   for (const int code : classes) gram.add(code);
   std::vector<int> codes;

@@ -88,7 +88,8 @@ Longest profile_dense(const Rows& rows, std::span<std::uint64_t> hashes, int n_t
   for (Index column = 0; column < width; ++column) keys[column] = column_key(column);
 
   // The parts depend on the size alone, so the sums do not depend on the thread count.
-  const Index part_rows = std::max<Index>(1024, ceil_div(rows.n_samples(), 64));
+  const Index part_rows =
+      std::max<Index>(width > 1024 ? 256 : 1024, ceil_div(rows.n_samples(), 64));
   std::vector<DensePart> parts(ceil_div(rows.n_samples(), part_rows));
   parallel_for(std::ssize(parts), n_threads, [&](Index index, int) {
     DensePart part{std::vector<double>(width), std::vector<double>(width), {}, {}};

@@ -41,9 +41,10 @@ Matrix<double> whitening(const Matrix<double>& products, double ridge) {
   return Matrix<double>(scales.asDiagonal() * inverse);
 }
 
-Matrix<double> orthonormalised(const Matrix<double>& columns, int n_threads) {
-  return product(columns.cells(), whitening(column_products(columns, n_threads), kDoubleRidge),
-                 n_threads);
+void orthonormalise(const Matrix<double>& columns, Matrix<double>& out, int n_threads) {
+  out.clear();
+  add_product(columns.cells(), whitening(column_products(columns, n_threads), kDoubleRidge), out,
+              n_threads);
 }
 
 // Each pass shrinks the error of the leading half by the square of the last variances over theirs.
@@ -64,7 +65,7 @@ int passes_needed(const Matrix<double>& axes, const Matrix<double>& sums) {
 // Products with the centred batch B, a chunk of rows at a time and in single precision.
 class Batch {
  public:
-  Batch(const Rows& rows, const Profile& profile, int n_threads)
+  Batch(const Rows& rows, const Profile& profile, Index rank, int n_threads)
       : rows_(rows),
         n_threads_(n_threads),
         origin_(rows.is_sparse() ? profile.origin() : profile.mean),
@@ -72,6 +73,8 @@ class Batch {
         sparse_(origin_, scale_),
         chunk_rows_(rows_per_chunk(rows)),
         dense_(rows.is_sparse() ? 0 : chunk_rows_, rows.n_features()),
+        factors_(rows.n_features(), rank),
+        partial_(rows.n_features(), rank),
         rest_(rows.n_features()) {
     for (Index i = 0; i < rest_.size(); ++i) rest_[i] = (profile.mean[i] - origin_[i]) * scale_;
   }
@@ -79,10 +82,9 @@ class Batch {
   /// Adds B'Z to `sums`, and Z'Z to `squares` unless it is null. Z is B `axes`, or else noise.
   void add(const Matrix<double>* axes, Matrix<double>& sums, Matrix<double>* squares) {
     const Index rank = sums.n_columns();
-    const Matrix<float> factors = axes ? Matrix<float>(axes->cells()) : Matrix<float>(0, rank);
+    if (axes) factors_.cells() = axes->cells().cast<float>();
     Matrix<float> coordinates(chunk_rows_, rank);
     const Matrix<double> wide(squares ? chunk_rows_ : 0, rank);
-    Matrix<float> partial(sums.n_rows(), rank);
     const Matrix<float> offsets(1, rank);
     if (axes && rows_.is_sparse()) {
       offsets.cells() = -(rest_.transpose() * axes->cells()).cast<float>();
@@ -95,11 +97,11 @@ class Batch {
       auto used = coordinates.cells().topRows(chunk.n_samples());
       load(chunk);
       if (axes) {
-        multiply(chunk, factors, offsets, coordinates);
+        multiply(chunk, factors_, offsets, coordinates);
       } else {
         noise.fill(used, std::sqrt(3.0 / static_cast<double>(rank)));
       }
-      add_transposed(chunk, coordinates, partial);
+      add_transposed(chunk, coordinates, partial_);
       for (Index row = 0; rows_.is_sparse() && row < used.rows(); ++row)
         total += used.row(row).cast<double>();
       if (squares) {
@@ -108,8 +110,8 @@ class Batch {
       }
       // Often enough that single precision holds, and seldom enough to cost nothing.
       if (first / chunk_rows_ % 8 == 7 || first + chunk_rows_ >= rows_.n_samples()) {
-        sums.cells() += partial.cells().cast<double>() * (unscale / scale_);
-        partial.clear();
+        sums.cells() += partial_.cells().cast<double>() * (unscale / scale_);
+        partial_.clear();
       }
     }
     if (rows_.is_sparse()) sums.cells().noalias() -= rest_ * (total * (unscale / scale_));
@@ -168,6 +170,8 @@ class Batch {
   SparseBlock sparse_;
   Index chunk_rows_;
   Matrix<float> dense_;
+  Matrix<float> factors_;
+  Matrix<float> partial_;
   Eigen::VectorXd rest_;  // What is left of the mean in rows that were read.
 };
 
@@ -176,17 +180,19 @@ class Batch {
 Matrix<double> extended_sketch(const Matrix<double>& earlier, const Rows& batch,
                                const Profile& profile, Index rank, int n_threads) {
   rank = std::min({rank, earlier.n_rows() + batch.n_samples(), batch.n_features()});
-  Batch centred(batch, profile, n_threads);
+  Batch centred(batch, profile, rank, n_threads);
   // Starting from the earlier directions keeps them; a random start would lose some every batch.
   Matrix<double> sums(batch.n_features(), rank);
   for (Index row = 0; row < earlier.n_rows(); ++row) {
     sums.cells().col(row % rank) += earlier.cells().row(row).transpose();
   }
   centred.add(nullptr, sums, nullptr);
+  Matrix<double> axes(batch.n_features(), rank);
   for (int pass = 1, n_passes = kMinPasses;; ++pass) {
-    const Matrix<double> axes = orthonormalised(sums, n_threads);
+    orthonormalise(sums, axes, n_threads);
     const Matrix<double> coordinates = product(earlier.cells(), axes, n_threads);
-    sums = product(earlier.cells().transpose(), coordinates, n_threads);
+    sums.clear();
+    add_product(earlier.cells().transpose(), coordinates, sums, n_threads);
     Matrix<double> squares = column_products(coordinates, n_threads);
     centred.add(&axes, sums, pass == n_passes ? &squares : nullptr);
     if (pass == 1) n_passes = passes_needed(axes, sums);
@@ -196,9 +202,11 @@ Matrix<double> extended_sketch(const Matrix<double>& earlier, const Rows& batch,
 
 Matrix<double> sketch_axes(const Matrix<double>& sketch, const Matrix<double>& vectors,
                            Index n_real, int n_threads) {
-  const Matrix<double> axes = product(sketch.cells(), vectors, n_threads);
-  Noise().fill(axes.cells().rightCols(axes.n_columns() - n_real), 1);
-  return orthonormalised(axes, n_threads);
+  const Matrix<double> rough = product(sketch.cells(), vectors, n_threads);
+  Noise().fill(rough.cells().rightCols(rough.n_columns() - n_real), 1);
+  Matrix<double> axes(rough.n_rows(), rough.n_columns());
+  orthonormalise(rough, axes, n_threads);
+  return axes;
 }
 
 }  // namespace arpal

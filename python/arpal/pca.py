@@ -65,8 +65,8 @@ class IncrementalPCA(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEsti
     Up to 2,048 features the result is that of a full PCA, however the rows are batched. Wider
     rows are folded into a sketch of 2 * n_components + 28 directions (512 without a count), which
     is approximate once the data has more. Products are single precision, so variances are right
-    to about 1e-6 of the largest. A batch costs O(n_samples * n_features**2), and the components
-    are found when first used.
+    to about 1e-6 of the largest. A batch costs its stored cells times the number of features or
+    of directions, and the components are found when first used.
 
     Parameters
     ----------

@@ -28,7 +28,8 @@ struct IncrementalPca {
   /// Row-major with n_features columns: the scatter matrix, or rows S with S'S close to it.
   std::vector<double> summary;
 
-  /// O(rows * n_features * min(n_features, sketch_rank)). A failure changes nothing.
+  /// O(stored cells * n_features) when exact, else O((stored cells + n_features * sketch_rank) *
+  /// sketch_rank). A failure changes nothing.
   void partial_fit(const Rows& rows, int n_threads = 0);
 
   /// The fewest leading components whose share of the variance exceeds `share` (Eq. 3), and at
