@@ -15,8 +15,9 @@ constexpr Index kChunkCells = Index{1} << 21;
 // Added to the diagonal of a correlation matrix: above its rounding, in double and in single
 // precision data, so that dependent columns fade where they would blow up.
 constexpr double kDoubleRidge = 1e-12;
-constexpr double kSingleRidge = 1e-9;
+constexpr double kSingleRidge = 1e-6;
 
+// NOLINTNEXTLINE(bugprone-random-generator-seed): results must repeat.
 class Noise {
  public:
   template <class Cells>
@@ -27,7 +28,7 @@ class Noise {
   }
 
  private:
-  std::minstd_rand random_;  // NOLINT(bugprone-random-generator-seed): results must repeat.
+  std::minstd_rand random_;
 };
 
 // The triangular W for which A W has orthonormal columns, given A'A.
