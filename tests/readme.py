@@ -14,17 +14,18 @@ from commands import mails, read, write
 README = Path(__file__).resolve().parents[1] / "README.md"
 
 
-def blocks(language):
-    return re.findall(rf"^```{language}\n(.*?)^```", README.read_text(), re.DOTALL | re.MULTILINE)
+def blocks(language, page=README):
+    return re.findall(rf"^```{language}\n(.*?)^```", page.read_text(), re.DOTALL | re.MULTILINE)
 
 
-def run_python():
+def run_python(page=README):
     """The blocks share their names. The reader brings rows, and someone to label them."""
     X, y = load_digits(return_X_y=True)
     names = {"X": X, "X_new": X[:5], "ask_someone": y.__getitem__}
     with tempfile.TemporaryDirectory() as folder, contextlib.chdir(folder):
-        for block in blocks("python"):
-            exec(compile(block, str(README), "exec"), names)
+        for block in blocks("python", page):
+            exec(compile(block, str(page), "exec"), names)
+    return names
 
 
 def run_commands():

@@ -12,6 +12,7 @@ from sklearn.preprocessing import StandardScaler
 from sklearn.utils import check_X_y
 
 import arpal
+import readme
 from arpal.adapters.modal import margin_sampling
 from loops import blobs
 
@@ -112,3 +113,10 @@ def test_activeml_own_strategy_and_classifier(activeml):
     picks = [s.query(X, y, clf, batch_size=5) for s in (theirs, activeml[0](random_state=0))]
     assert np.array_equal(*picks)
     assert len(theirs.query(X, y, activeml[1](arpal.SVC(probability=True)), batch_size=5)) == 5
+
+
+@pytest.mark.usefixtures("modal", "activeml")
+@pytest.mark.parametrize("library", ["modal", "scikit-activeml"])
+def test_migration_pages(library, digits):
+    names = readme.run_python(readme.README.parent / f"docs/from-{library}.md")
+    assert np.mean(names["learner"].predict() == digits[1]) > 0.85

@@ -245,10 +245,12 @@ def test_a_sketch_finds_directions_that_only_late_batches_have(n_batches):
 
 
 @pytest.mark.parametrize("rank", [0, 3])
-def test_a_sketch_has_orthonormal_axes_beyond_the_rank(rank):
+def test_a_sketch_has_orthonormal_axes_and_no_variance_beyond_the_rank(rank):
     rng = np.random.default_rng(0)
-    axes = arpal.IncrementalPCA().fit(rng.random((20, rank)) @ rng.random((rank, 2100))).components_
-    np.testing.assert_allclose(axes @ axes.T, np.eye(20), atol=1e-8)
+    X = rng.random((200, rank)) @ rng.random((rank, 2100))
+    pca = arpal.IncrementalPCA().fit(X)
+    np.testing.assert_allclose(pca.components_ @ pca.components_.T, np.eye(200), atol=1e-8)
+    assert pca.explained_variance_.sum() == pytest.approx(X.var(axis=0, ddof=1).sum(), rel=2e-5)
 
 
 @pytest.mark.parametrize("store", [np.asarray, sparse.csr_array])

@@ -19,6 +19,7 @@ from sklearn.preprocessing import StandardScaler
 from sklearn.utils.estimator_checks import parametrize_with_checks
 
 import arpal
+import readme
 from loops import blobs
 
 
@@ -133,3 +134,9 @@ def test_margins_of_scikit_learns_svc_are_its_decision_values():
         assert np.allclose(arpal.margins(theirs, rows), abs(theirs.decision_function(X)), atol=1e-5)
     with pytest.raises(ValueError, match="the kernel of model must be one of"):
         arpal.margins(svm.SVC(kernel="precomputed").fit(X @ X.T, y), X)
+
+
+def test_the_pages_examples(digits):
+    names = readme.run_python(readme.README.parent / "docs/scikit-learn.md")
+    for name in ("search", "learner", "model"):
+        assert np.mean(names[name].predict(names["X"]) == digits[1]) > 0.85
