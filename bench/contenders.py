@@ -5,6 +5,7 @@ returns the function to time. Results are comparable across contenders.
 """
 
 from functools import cache, partial
+from itertools import chain
 
 import numpy as np
 import sklearnex.decomposition
@@ -29,6 +30,14 @@ def on_rows(function):
 
 def floats(X):
     return X.astype(np.float32, copy=False)
+
+
+def float_blocks(X):
+    """Converted a block at a time, which stays in cache."""
+    if X.dtype == np.float32:
+        return [X]
+    size = (1 << 22) // X.shape[1]
+    return (floats(X[first : first + size]) for first in range(0, X.shape[0], size))
 
 
 def dense(X):
@@ -72,7 +81,8 @@ def arpal_calls(case):
             ids = learner.query(BATCH)
             learner.teach(ids, case.y[ids])
 
-        one_round()
+        for _ in range(3):  # The first rounds fill its caches.
+            one_round()
         return one_round
 
     pca = arpal.IncrementalPCA
@@ -187,7 +197,7 @@ def tally(table, c, own, rivals):
 def numpy_variance(batches, n_components):
     """Of the leading components, from the scatter matrix."""
     scatter, sums, n_rows = 0, 0, 0
-    for batch in map(floats, batches):
+    for batch in chain.from_iterable(map(float_blocks, batches)):
         ones = np.ones(batch.shape[0], np.float32)
         if sparse.issparse(batch) or batch.shape[1] < 100:
             scatter += dense(batch.T @ batch)
@@ -232,7 +242,8 @@ def numpy_calls(case):
     offsets = floats(pca.mean_) @ axes
 
     def transform(X):
-        result = floats(X) @ axes
+        blocks = [block @ axes for block in float_blocks(X)]
+        result = np.vstack(blocks) if len(blocks) > 1 else blocks[0]
         result -= offsets
         return result
 

@@ -115,7 +115,7 @@ def timing(prepare, X, limit, is_quadratic, to_beat):
         call = prepare(head(X, size))
         first = seconds(lambda call=call: results.append(call()))
         repeats = min(9, int(limit / first) if size == n_rows else int(first < limit))
-        times.append(min([first, *(seconds(call) for _ in range(repeats))]))
+        times.append(statistics.median_low([first, *(seconds(call) for _ in range(repeats))]))
         del results[1:]
     return Timing(times[-1], "", results[0])
 
@@ -150,9 +150,10 @@ def measure(shape, names, libraries, limit):
         calls = CONTENDERS[library](case)
         time.sleep(0.15)  # Until the threads of the library before have stopped spinning.
         for name in filter(calls.__contains__, names):
-            is_fit, (_, *peers) = name == "fit", timings[name].values() or [None]
             X = head(case.X, {"fit": FIT_ROWS, "model_similarity": 1}.get(name, shape[0]))
+            peers = list(timings[name].values())[1:]
             to_beat = min((peer.seconds for peer in peers), default=math.inf)
+            is_fit = name == "fit"
             timings[name][library] = timing(
                 calls[name], X, limit * (5 if is_fit else 1), is_fit, to_beat
             )
@@ -166,7 +167,7 @@ def main():
     parser.add_argument(
         "--peers", nargs="*", choices=list(CONTENDERS)[1:], default=list(CONTENDERS)[1:]
     )
-    parser.add_argument("--seconds", type=float, default=0.5, help="five times that for a fit")
+    parser.add_argument("--seconds", type=float, default=0.25, help="five times that for a fit")
     options = parser.parse_args()
     print(machine())
     summary = []

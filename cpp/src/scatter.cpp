@@ -1,6 +1,6 @@
 #include "scatter.hpp"
 
-#include <cmath>
+#include <cstring>
 
 #include "arpal/profile.hpp"
 #include "sparse_block.hpp"
@@ -16,7 +16,8 @@ constexpr Index kNarrowFeatures = 32;
 constexpr Index kBlockRows = 256;
 constexpr Index kBlocksPerPass = 8;
 // The pool's inner loop with the roles swapped: lanes are features, and the sum runs over rows.
-constexpr Index kBandFeatures = Index{2} * kPanelRows;
+constexpr Index kBandPanels = 8;
+constexpr Index kBandFeatures = kBandPanels * kPanelRows;
 
 // Rows of a pass, shifted and scaled, stored [block][tile of features][row][kTileRows].
 class Pass {
@@ -26,59 +27,79 @@ class Pass {
         n_tiles_(ceil_div(width, kTileRows)),
         cells_(kBlocksPerPass * n_tiles_ * kBlockRows * kTileRows) {}
 
-  void load(const Rows& rows, const std::vector<double>& origin, const std::vector<double>& scales,
-            int n_threads) {
+  void load(const Rows& rows, const std::vector<double>& origin, double scale, int n_threads) {
     n_rows_ = rows.n_samples();
     parallel_for(ceil_div(n_rows_, kBlockRows), n_threads, [&](Index block, int) {
-      std::vector<double> wide(n_tiles_ * kTileRows);
+      std::vector<float> cells(n_tiles_ * kTileRows);
       for (Index row = 0; row < block_size(block); ++row) {
-        rows.read((block * kBlockRows) + row, wide.data());
-        for (Index i = 0; i < width_; ++i) wide[i] = (wide[i] - origin[i]) * scales[i];
+        rows.read((block * kBlockRows) + row, origin.data(), scale, cells.data());
         for (Index index = 0; index < n_tiles_; ++index) {
-          std::transform(&wide[index * kTileRows], &wide[index * kTileRows] + kTileRows,
-                         tile(block, index) + (row * kTileRows),
-                         [](double cell) { return static_cast<float>(cell); });
+          std::memcpy(tile(block, index) + (row * kTileRows), &cells[index * kTileRows],
+                      kTileRows * sizeof(float));
         }
       }
     });
   }
 
-  /// Adds the products of a few features with all later ones to their rows of `sums`.
-  void add_products(Index first_feature, Index n_features, Matrix<double>& sums) const {
-    std::int32_t active[kBlockRows];
-    float values[(kBlockRows + 1) * kPanelRows];
+  /// Adds the products of a band of features with all later ones to their rows of `sums`.
+  void add_products(Index band, Matrix<double>& sums) const {
+    const Index end = std::min(width_, (band + 1) * kBandFeatures);
+    std::vector<Columns> panels(ceil_div(end - (band * kBandFeatures), kPanelRows));
     simd::ReadAhead nothing;
     float products[kPanelRows * kTileRows];
     for (Index block = 0; block * kBlockRows < n_rows_; ++block) {
-      const float* columns[kPanelRows];
-      for (Index i = 0; i < n_features; ++i) {
-        columns[i] =
-            tile(block, (first_feature + i) / kTileRows) + ((first_feature + i) % kTileRows);
+      for (Index first = band * kBandFeatures; Columns& panel : panels) {
+        gather(block, first, std::min<Index>(kPanelRows, end - first), panel);
+        first += kPanelRows;
       }
-      Index n_active = 0;
-      for (Index row = 0; row < block_size(block); ++row) {
-        Index n_used = 0;
-        for (Index i = 0; i < n_features; ++i) {
-          values[(n_active * n_features) + i] = columns[i][row * kTileRows];
-          n_used += static_cast<Index>(columns[i][row * kTileRows] != 0);
-        }
-        active[n_active] = static_cast<std::int32_t>(row);
-        n_active += static_cast<Index>(n_used > 0);
-      }
-      for (Index index = first_feature / kTileRows; n_active > 0 && index < n_tiles_; ++index) {
-        simd::ops().dots({active, values, n_active, static_cast<int>(n_features)},
-                         tile(block, index), nullptr, nothing, products);
+      // Each tile meets all panels while it is in the nearest cache.
+      for (Index index = panels[0].first / kTileRows; index < n_tiles_; ++index) {
         const Index start = index * kTileRows;
-        for (Index i = 0; i < n_features; ++i) {
-          simd::ops().add_scaled(products + (i * kTileRows), 1,
-                                 std::min<Index>(kTileRows, width_ - start),
-                                 sums.row(first_feature + i) + start);
+        for (const Columns& panel : panels) {
+          if (panel.n_active == 0 || panel.first >= start + kTileRows) continue;
+          simd::ops().dots(
+              {panel.active, panel.values, panel.n_active, static_cast<int>(panel.size)},
+              tile(block, index), nullptr, nothing, products);
+          for (Index i = 0; i < panel.size; ++i) {
+            simd::ops().add_scaled(products + (i * kTileRows), 1,
+                                   std::min<Index>(kTileRows, width_ - start),
+                                   sums.row(panel.first + i) + start);
+          }
         }
       }
     }
   }
 
  private:
+  // A few features of one block, on the rows where any of them is non-zero.
+  struct Columns {
+    Index first;
+    Index size;
+    Index n_active;
+    std::int32_t active[kBlockRows];
+    float values[kBlockRows * kPanelRows];
+  };
+
+  void gather(Index block, Index first, Index size, Columns& out) const {
+    const float* columns[kPanelRows];
+    for (Index i = 0; i < size; ++i) {
+      columns[i] = tile(block, (first + i) / kTileRows) + ((first + i) % kTileRows);
+    }
+    Index n_active = 0;
+    for (Index row = 0; row < block_size(block); ++row) {
+      Index n_used = 0;
+      for (Index i = 0; i < size; ++i) {
+        out.values[(n_active * size) + i] = columns[i][row * kTileRows];
+        n_used += static_cast<Index>(columns[i][row * kTileRows] != 0);
+      }
+      out.active[n_active] = static_cast<std::int32_t>(row);
+      n_active += static_cast<Index>(n_used > 0);
+    }
+    out.first = first;
+    out.size = size;
+    out.n_active = n_active;
+  }
+
   [[nodiscard]] Index block_size(Index block) const {
     return std::min(kBlockRows, n_rows_ - (block * kBlockRows));
   }
@@ -103,24 +124,17 @@ void recentre(Matrix<double>& sums, const Eigen::RowVectorXd& offset, Index n_sa
 Matrix<double> dense_sums(const Rows& rows, const Profile& profile, int n_threads) {
   const Index width = rows.n_features();
   const std::vector<double> origin = profile.origin();
-  std::vector<double> scales(width);
-  std::ranges::transform(profile.variance, scales.begin(), unit_scale);
+  // Near the top of float range, which leaves room for columns in far smaller units.
+  const double scale = 0x1p30 * unit_scale(std::ranges::max(profile.variance));
   Matrix<double> sums(width, width);
   Pass pass(width);
   for (Index first = 0; first < rows.n_samples(); first += kBlocksPerPass * kBlockRows) {
     pass.load(rows.slice(first, std::min(kBlocksPerPass * kBlockRows, rows.n_samples() - first)),
-              origin, scales, n_threads);
-    parallel_for(ceil_div(width, kBandFeatures), n_threads, [&](Index band, int) {
-      const Index end = std::min(width, (band + 1) * kBandFeatures);
-      for (Index feature = band * kBandFeatures; feature < end; feature += kPanelRows) {
-        pass.add_products(feature, std::min<Index>(kPanelRows, end - feature), sums);
-      }
-    });
+              origin, scale, n_threads);
+    parallel_for(ceil_div(width, kBandFeatures), n_threads,
+                 [&](Index band, int) { pass.add_products(band, sums); });
   }
-  const Eigen::RowVectorXd units = as_vector(scales).cwiseInverse();
-  for (Index i = 0; i < width; ++i) {
-    sums.cells().row(i).tail(width - i).array() *= units[i] * units.tail(width - i).array();
-  }
+  sums.cells() = sums.cells() * (1 / scale) * (1 / scale);
   return sums;
 }
 
