@@ -45,6 +45,8 @@ CALLS = [
     "PCA.transform",
 ]
 FIT_ROWS, N_LATENT, CHUNK = 10_000, 64, 5000
+# Calls shorter than this are repeated.
+QUICK_SECONDS = 0.25
 
 
 class Case:
@@ -114,7 +116,7 @@ def timing(prepare, X, limit, is_quadratic, to_beat):
             return Timing(extrapolated(sizes, times, n_rows, is_quadratic), "~", results[0])
         call = prepare(head(X, size))
         first = seconds(lambda call=call: results.append(call()))
-        repeats = min(9, int(limit / first) if size == n_rows else int(first < limit))
+        repeats = min(9 if size == n_rows else 1, int(QUICK_SECONDS / first))
         times.append(statistics.median_low([first, *(seconds(call) for _ in range(repeats))]))
         del results[1:]
     return Timing(times[-1], "", results[0])
@@ -167,7 +169,7 @@ def main():
     parser.add_argument(
         "--peers", nargs="*", choices=list(CONTENDERS)[1:], default=list(CONTENDERS)[1:]
     )
-    parser.add_argument("--seconds", type=float, default=0.25, help="five times that for a fit")
+    parser.add_argument("--seconds", type=float, default=QUICK_SECONDS, help="five times that for a fit")
     options = parser.parse_args()
     print(machine())
     summary = []

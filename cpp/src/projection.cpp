@@ -11,7 +11,9 @@ namespace {
 // Below this width, reading rows one by one costs more than multiplying them.
 constexpr Index kNarrowFeatures = 64;
 constexpr Index kBlockRows = 240;
-constexpr Index kBlockCells = Index{1} << 16;
+constexpr Index kBlockCells = 200'000;
+// Waking a thread takes as long as projecting this many cells.
+constexpr Index kSerialCells = 30'000;
 constexpr Index kLine = Matrix<float>::kLine;
 
 struct Scratch {
@@ -141,8 +143,7 @@ void Projection::apply(const Rows& rows, std::span<float> out, int n_threads) co
   require(std::ssize(out) == rows.n_samples() * n_axes(), "the output has the wrong size");
   const Index fitting = round_up(ceil_div(kBlockCells, impl_->width), simd::kPanelRows);
   const Index step = std::min(rows.is_sparse() ? kBlockRows : fitting, kBlockRows);
-  // Waking a thread takes as long as a thousand narrow rows.
-  if (rows.n_samples() * impl_->width < kBlockCells / 2) n_threads = 1;
+  if (rows.n_samples() * impl_->width < kSerialCells) n_threads = 1;
   std::vector<Scratch> scratch;
   while (std::ssize(scratch) < n_workers(n_threads)) scratch.push_back({{step, n_axes()}});
   parallel_for(ceil_div(rows.n_samples(), step), n_threads, [&](Index task, int worker) {
