@@ -72,7 +72,8 @@ def test_a_copy_goes_on_alike_under_every_ranking(name, ranking):
 @each_strategy
 def test_a_pool_too_large_to_scan(name, tmp_path, monkeypatch):
     monkeypatch.setattr("arpal.ranking.probing.MIN_PROBED_ROWS", 100)
-    monkeypatch.setattr("arpal.ranking.probing._FIRST_PROBES", 100)
+    monkeypatch.setattr("arpal.ranking.probing._PROBES", 500)
+    monkeypatch.setattr("arpal.ranking.adaptive._SHORTLIST_ROWS", 50)
     X, y = data(3000)
     learner = started(X, y, name)
     first = label(learner, y, 1, 4)

@@ -404,6 +404,18 @@ def test_k_center_is_the_plain_greedy_rule(kernel):
             learner.teach(ids, y[ids])
 
 
+def test_k_center_forgets_released_and_undone_rows():
+    X, y = blobs(3000)
+    learner = taught(X, y, 6, "k_center")
+    first = learner.query(12)
+    learner.release(first)
+    assert label(learner, y, 2, 6) == first.reshape(2, 6).tolist()
+    learner.query(1)
+    learner.undo()
+    learner.release(learner.pending)
+    assert learner.query(6).tolist() == first[6:].tolist()
+
+
 def test_density_weighted_prefers_a_cluster_to_an_outlier():
     cluster = np.column_stack([np.zeros(50), np.linspace(5, 5.5, 50)])
     X = np.vstack([(-1, 0), (1, 0), (0, -5), cluster])

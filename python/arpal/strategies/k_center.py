@@ -2,17 +2,21 @@
 
 from __future__ import annotations
 
+import copy
 from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
 
 from arpal import _core
 from arpal.checks import Ids, check_integer
 from arpal.geometry import Floats, Geometry
+from arpal.scan import Mask
 from arpal.strategies.base import MAX_PICKS, Strategy
 from arpal.strategies.round import Round
 
-_HEAD_ROWS = 512
+_HEAD_ROWS_PER_PICK = 16
+_MAX_HEAD_ROWS = 512
 
 
 @dataclass
@@ -31,18 +35,21 @@ class KCenter(Strategy):
     def select(self, round: Round, n: int) -> Ids:
         geometry, ids = round.geometry, round.sample(self.sample)
         cover = round.kept(("cover", self.sample), lambda: Cover(geometry, ids))
-        distances = np.where(round.eligible[ids], cover.distances(round.labelled.ids), -1)
-        n = min(n, MAX_PICKS, int(np.count_nonzero(distances >= 0)))
+        is_open, centres = round.eligible[ids], round.labelled.ids
+        n = min(n, MAX_PICKS, int(np.count_nonzero(is_open)))
+        size = min(_HEAD_ROWS_PER_PICK * n, _MAX_HEAD_ROWS)
+        cover.farthest(centres, is_open, size + 1)
+        # Picks and pending rows may never be labelled, so only a copy learns of them.
+        cover, centres = cover.copy(), np.append(centres, round.pending[-MAX_PICKS:])
         picks: list[int] = []
-        new = round.pending[-MAX_PICKS:]
-        if n and not len(new) and not len(round.labelled.ids):
-            picks.append(round.rng.choice(np.flatnonzero(distances >= 0)))
-            distances[picks], new = -1, ids[picks]
         while len(picks) < n:
-            np.minimum(distances, geometry.nearest(ids, new, cover.diagonal), out=distances)
-            more = _farthest(geometry, ids, distances, n - len(picks))
-            picks += more
-            distances[more], new = -1, ids[more]
+            if len(centres):
+                head, distances = cover.farthest(centres, is_open, size + 1)
+                more = head[_sure_picks(geometry, ids[head], distances, size, n - len(picks))]
+            else:
+                more = round.rng.choice(np.flatnonzero(is_open), 1)
+            picks += more.tolist()
+            is_open[more], centres = False, np.append(centres, ids[more])
         return ids[picks]
 
     def utility(self, round: Round, ids: Ids) -> Floats:
@@ -50,32 +57,73 @@ class KCenter(Strategy):
 
 
 class Cover:
-    """Each sampled row's squared distance to the labelled rows, updated as they grow."""
+    """Each sampled row's squared distance to the nearest of a growing set of centres.
+
+    Distances only fall, so an old one is an upper bound, and is updated only when it matters.
+    """
 
     def __init__(self, geometry: Geometry, ids: Ids) -> None:
         self._geometry = geometry
         self._ids = ids
-        self.diagonal = geometry.diagonal(ids)
-        self._known = np.empty(0, np.int64), np.full(len(ids), np.inf)
+        self._diagonal = geometry.diagonal(ids)
+        self._forget()
 
-    def distances(self, labelled: Ids) -> Floats:
-        centres, distances = self._known
-        if not np.isin(centres, labelled).all():
-            centres, distances = centres[:0], np.full_like(distances, np.inf)
-        new = labelled[~np.isin(labelled, centres)]
-        distances = np.minimum(distances, self._geometry.nearest(self._ids, new, self.diagonal))
-        self._known = labelled.copy(), distances
-        return distances
+    def copy(self) -> Cover:
+        twin = copy.copy(self)
+        twin._known = copy.deepcopy(self._known)
+        return twin
+
+    def distances(self, centres: Ids) -> Floats:
+        self._take(centres)
+        self._update(np.arange(len(self._ids)))
+        return self._known.bounds.copy()
+
+    def farthest(self, centres: Ids, is_open: Mask, size: int) -> tuple[Ids, Floats]:
+        """The positions of up to `size` open rows, farthest first, and their distances."""
+        self._take(centres)
+        centres, bounds, n_seen = self._known
+        rows, reach = np.flatnonzero(is_open), size
+        while True:
+            reach *= 2
+            top = rows[_core.top_q(-bounds[rows], reach)]
+            if (n_seen[top[:size]] == len(centres)).all():
+                return top[:size], bounds[top[:size]]
+            self._update(np.sort(top))
+
+    def _forget(self) -> None:
+        n_rows = len(self._ids)
+        self._known = _Known(self._ids[:0], np.full(n_rows, np.inf), np.zeros(n_rows, np.int64))
+
+    def _take(self, centres: Ids) -> None:
+        if not np.isin(self._known.centres, centres).all():
+            self._forget()
+        old = self._known.centres
+        self._known = self._known._replace(centres=np.append(old, centres[~np.isin(centres, old)]))
+
+    def _update(self, rows: Ids) -> None:
+        centres, bounds, n_seen = self._known
+        rows = rows[n_seen[rows] < len(centres)]
+        counts = n_seen[rows]
+        for count in np.unique(counts):
+            group = rows[counts == count]
+            new = self._geometry.nearest(self._ids[group], centres[count:], self._diagonal[group])
+            bounds[group] = np.minimum(bounds[group], new)
+            n_seen[group] = len(centres)
 
 
-def _farthest(geometry: Geometry, ids: Ids, distances: Floats, n: int) -> list[int]:
-    """The next greedy picks, at least one, that need no pass over all rows.
+class _Known(NamedTuple):
+    centres: Ids
+    bounds: Floats
+    n_seen: Ids  # per row: how many of the centres its bound accounts for
 
-    Distances only fall, so a row among the farthest that still beats all the rest is the next.
+
+def _sure_picks(geometry: Geometry, ids: Ids, distances: Floats, size: int, n: int) -> Ids:
+    """The next greedy picks, at least one, as positions among the first `size` of `ids`.
+
+    Those are the farthest rows, so one that still beats the row after them is the next.
     """
-    order = _core.top_q(-distances, _HEAD_ROWS + 1)
-    bar = distances[order[-1]] if len(order) > _HEAD_ROWS else -1
-    head = np.sort(order[:_HEAD_ROWS])
+    bar = distances[size] if len(ids) > size else -1
+    head = np.argsort(ids[:size])  # Ties go to the lowest id.
     distances, column = distances[head], geometry.distance_columns(ids[head], n)
     picks: list[int] = []
     while len(picks) < n:
@@ -83,7 +131,7 @@ def _farthest(geometry: Geometry, ids: Ids, distances: Floats, n: int) -> list[i
         # If even the best of the rest is at distance 0, every order is as good as another.
         if distances[best] < 0 or (picks and bar > 0 and distances[best] <= bar):
             break
-        picks.append(head[best])
+        picks.append(best)
         np.minimum(distances, column(best), out=distances)
         distances[best] = -1
-    return picks
+    return head[picks]
