@@ -12,12 +12,15 @@ from scipy import sparse
 from arpal.auto.columns import unit_variance_factor
 from arpal.checks import Ids
 from arpal.clustering import Points, k_means, nearest
+from arpal.geometry import Floats
 
 #: Positions among the landmarks fit sixteen bits, and cell numbers eight.
 MAX_LANDMARKS = 50_000
 _N_NEIGHBOURS = 10
 _CELL_ROWS = 400
-_CELLS_PER_LANDMARK = 6
+_CELLS_PER_LANDMARK = 12
+# A link that only one end makes often crosses from one cluster to another.
+_ONE_WAY_WEIGHT = 0.2
 
 
 @dataclass(frozen=True)
@@ -32,7 +35,7 @@ class Index:
     @classmethod
     def fit(cls, points: Points, rng: np.random.Generator, n_threads: int) -> Index:
         n_cells = len(points) // _CELL_ROWS
-        if n_cells < 4 * _CELLS_PER_LANDMARK + 8:
+        if n_cells < 2 * _CELLS_PER_LANDMARK + 8:
             return cls(points, points[:1], np.zeros((len(points), 1), np.uint8))
         centres = k_means(points[:: _CELL_ROWS // 40], n_cells, rng, n_threads)
         cells, _ = nearest(points, centres, min(_CELLS_PER_LANDMARK, len(centres)), n_threads)
@@ -60,11 +63,11 @@ class Index:
 
 def smoothed(points: Points, neighbours: NDArray[np.uint16]) -> Points:
     """Each point averaged with its neighbours over and over; centred, of total variance 1."""
-    links = _links(neighbours, len(points))
-    links = links.maximum(links.T)
+    links = _links(neighbours, np.ones(neighbours.shape[1]), len(points))
+    links = links.minimum(links.T) + np.float32(_ONE_WAY_WEIGHT) * links.maximum(links.T)
     averaging = sparse.diags_array(1 / links.sum(axis=1)) @ links
     # A larger pool has more rows to a cluster, so it takes more steps to cross one.
-    for _ in range(round(np.sqrt(len(points)) / 14)):
+    for _ in range(round(np.sqrt(len(points)) / 9)):
         points = averaging @ points
     centred = points - points.mean(axis=0, dtype=np.float64)
     # If nothing but rounding error is left, it must not be magnified.
@@ -73,10 +76,13 @@ def smoothed(points: Points, neighbours: NDArray[np.uint16]) -> Points:
 
 
 def neighbour_means(values: Points, neighbours: NDArray[np.uint16]) -> Points:
-    return _links(neighbours, len(values)) @ values / np.float32(neighbours.shape[1])
+    """The i-th nearest counts 1/i."""
+    weights = 1 / np.arange(1, neighbours.shape[1] + 1)
+    return _links(neighbours, weights / weights.sum(), len(values)) @ values
 
 
-def _links(neighbours: NDArray[np.uint16], n_landmarks: int) -> sparse.csr_array:
+def _links(neighbours: NDArray[np.uint16], weights: Floats, n_landmarks: int) -> sparse.csr_array:
     n_rows, k = neighbours.shape
-    parts = np.ones(n_rows * k, np.float32), neighbours.ravel(), k * np.arange(n_rows + 1)
+    values = np.tile(weights.astype(np.float32), n_rows)
+    parts = values, neighbours.flatten(), k * np.arange(n_rows + 1)
     return sparse.csr_array(parts, shape=(n_rows, n_landmarks))

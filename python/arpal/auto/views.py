@@ -28,6 +28,8 @@ _MAX_NARROW_COLUMNS = 128
 _MAX_SPARSE_SHARE = 0.1
 _DENSE_COMPONENTS = 50
 _SPARSE_COMPONENTS = 100
+# The leading axes would drown the rest, so each is divided by this power of its deviation.
+_WHITENING = 0.3
 _MAX_USED_COLUMNS = 50_000
 _SAMPLE_BYTES = 24 << 20
 _BLOCK_BYTES = 16 << 20
@@ -52,7 +54,10 @@ class Reduction:
             used = np.sort(used[_core.top_q(-counts[used].astype(np.float64), _MAX_USED_COLUMNS)])
             scaled, size, is_unit = scaled[:, used], _SPARSE_COMPONENTS, True
         space = principal_subspace(scaled, size, n_threads)
-        axes = columns.dense(space.axes) * columns.unit_variance_factor(space.shares.sum())
+        # An axis that holds only rounding error must not be magnified.
+        gains = (space.shares + 1e-4) ** (-_WHITENING / 2)
+        gains *= columns.unit_variance_factor(space.shares @ gains**2)
+        axes = columns.dense(space.axes) * gains[:, None]
         return cls(space.mean, axes.astype(np.float32), used, is_unit)
 
     def __call__(self, scaled: Matrix, n_threads: int) -> Points:
