@@ -80,3 +80,35 @@ def test_the_command_prints_a_table_and_saves_a_plot(tmp_path, capsys):
         table = capsys.readouterr().out
         assert all(word in table for word in ("accuracy", "re-ranks", "arpal+mlp", "random"))
         assert plot.read_bytes().startswith(b"\x89PNG")
+
+
+def test_recall_counts_the_targets_labelled_in_all_of_the_pool():
+    names = np.where(np.arange(500) % 20 == 1, "rare", "common")
+    rows = X + 3 * (names == "rare")[:, None]
+    result = arpal.simulate(rows, names, target_class="rare", initial_ids=[1], budget=60)
+    assert [result.settings[key] for key in ("metric", "n_pool", "n_test")] == ["recall", 500, 0]
+    for _, run in pd.DataFrame(result).groupby("run"):
+        found = np.cumsum([np.count_nonzero(names[ids] == "rare") for ids in run.ids])
+        assert run.metric.tolist() == (found / 25).tolist()
+    hunt, random = result.summary()
+    assert hunt["metric"] == 1
+    assert random["metric"] < 0.5
+
+
+def test_recall_needs_a_class_that_some_row_has():
+    with pytest.raises(ValueError, match="needs a target_class"):
+        arpal.simulate(X, y, metric="recall")
+    with pytest.raises(ValueError, match="no row of y has the target class 9"):
+        arpal.simulate(X, y, target_class=9)
+    result = arpal.simulate(X, y == 2, metric="recall", budget=500, batch_size=250, **FIXED)
+    assert result[-1]["metric"] == 1
+
+
+def test_the_command_plots_recall_for_a_target_class(tmp_path, capsys):
+    pd.DataFrame(X).add_prefix("x").assign(label=y).to_csv(tmp_path / "rows.csv", index=False)
+    files = ["--data", str(tmp_path / "rows.csv"), "--plot", str(tmp_path / "curves.png")]
+    options = ["--target-class", "2", "--budget", "30", "--seeds", "1", "--rankings", "auto"]
+    assert main(["simulate", *files, *options]) == 0
+    table = capsys.readouterr().out
+    assert "Pool of 500 rows" in table
+    assert "recall" in table

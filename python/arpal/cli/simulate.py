@@ -47,14 +47,19 @@ def register(commands: Any) -> None:
         metavar="RULE",
         help="also stop a run by any of: %(choices)s",
     )
-    add("--target-class", metavar="NAME", help="the class to hunt for, as in screening")
+    add(
+        "--target-class",
+        metavar="NAME",
+        help="the class to hunt for, as in screening; plots recall",
+    )
     options.add_columns(parser)
     options.add_reading(parser)
 
 
 def run(arguments: options.Arguments) -> Result:
     """Run the labelling loop against known labels, and compare it with random. A quarter of the
-    rows is held out to measure on, unless a .npz file has X_test and y_test."""
+    rows is held out to measure on, unless a .npz file has X_test and y_test. With a
+    target class, it measures how many of that class's rows were found, and holds nothing out."""
     from collections import Counter
 
     from arpal.simulation import simulate
@@ -138,9 +143,13 @@ def _load(arguments: options.Arguments) -> tuple[Any, NDArray[Any], Any]:
         y_test = [spellings.meaning.get(cell or "") for cell in test_cells]
         return X, labels[rows], _TEST_SHARE if own_test is None else (own_test[0], y_test)
     assert data.table is not None
-    pool, test = (rows[part] for part in hold_out(len(rows), _TEST_SHARE))
+    pool = test = rows
+    if not arguments.target_class:
+        pool, test = (rows[part] for part in hold_out(len(rows), _TEST_SHARE))
     table = data.table.take(pool)
     features, X = TableFeatures.fit(
         table, assign_roles(data.table, columns), progress=shows_progress()
     )
+    if arguments.target_class:
+        return X, labels[pool], None
     return X, labels[pool], (features.transform(data.table.take(test)), labels[test])

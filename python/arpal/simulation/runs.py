@@ -23,7 +23,7 @@ from arpal.matrices import Matrix, as_matrix, rows_of
 from arpal.models import checked_model
 from arpal.progress import RunProgress
 from arpal.ranking import Ranking
-from arpal.simulation.evaluation import Metric, Predictor, resolve_metric
+from arpal.simulation.evaluation import RECALL, HeldOut, Metric, Recall, metric_name
 from arpal.simulation.results import Simulation
 from arpal.stopping import (
     LabelBudget,
@@ -42,8 +42,7 @@ class _Split:
     pool: Matrix
     labels: NDArray[Any]
     row_numbers: Ids  # of the pool's rows in the X that was given
-    test_rows: Matrix
-    test_labels: NDArray[Any]
+    measure: HeldOut | Recall
     intake: Intake
 
 
@@ -58,7 +57,7 @@ def simulate(
     seeds: int | Iterable[int] = 1,
     budget: int = 300,
     batch_size: int = 10,
-    metric: str | Metric = "accuracy",
+    metric: str | Metric | None = None,
     initial_ids: ArrayLike | None = None,
     target_accuracy: float | None = None,
     stop: Rules = (),
@@ -78,7 +77,9 @@ def simulate(
         The learners' random states, or how many to use from 0.
     budget : int
         Labels per run, the first ones included.
-    metric : {"accuracy", "balanced_accuracy", "f1_macro"} or callable(y_true, y_pred)
+    metric : {"accuracy", "balanced_accuracy", "f1_macro", "recall"} or callable(y_true, y_pred)
+        By default accuracy, or with a `target_class`, recall: the share of that class's rows that
+        have been labelled. Recall needs no `test`, so all of `X` is the pool.
     initial_ids : list of int, optional
         Rows of `X` that are labelled before the first query; by default the cold start picks.
     target_accuracy : float, optional
@@ -88,7 +89,7 @@ def simulate(
     progress : bool
         Show a progress bar.
     **learner_options
-        Passed to `ActiveLearner`, such as `cold_start` or `memory_bytes`.
+        Passed to `ActiveLearner`, such as `target_class`, `cold_start` or `memory_bytes`.
 
     Returns
     -------
@@ -99,7 +100,10 @@ def simulate(
     batch_size = check_integer("batch_size", batch_size, 1)
     if target_accuracy is not None:
         check_number("target_accuracy", target_accuracy, above=0, at_most=1)
-    metric_name, measure = resolve_metric(metric)
+    target = learner_options.get("target_class")
+    if metric is None:
+        metric = "accuracy" if target is None else RECALL
+    measured = metric_name(metric)
     seed_list = _seed_list(seeds)
     arms = _arms(_listed("strategies", strategies), _listed("rankings", rankings))
     rules = [*as_rules(stop), LabelBudget(budget)]
@@ -107,7 +111,9 @@ def simulate(
         raise TypeError("simulate makes many learners, so it takes no store.")
     rows = X if is_frame(X) else as_matrix(X)
     first_ids = check_ids([] if initial_ids is None else initial_ids, rows.shape[0], "initial_ids")
-    split = _split(rows, y, test, first_ids)
+    split = (
+        _whole(rows, y, target) if metric == RECALL else _split(rows, y, test, first_ids, metric)
+    )
     budget = min(budget, len(split.labels))
     first_ids = np.searchsorted(split.row_numbers, first_ids)
 
@@ -118,11 +124,11 @@ def simulate(
             "seeds": seed_list,
             "budget": budget,
             "batch_size": batch_size,
-            "metric": metric_name,
+            "metric": measured,
             "target_accuracy": target_accuracy,
             "stop": [rule.name for rule in rules[:-1]],
             "n_pool": len(split.labels),
-            "n_test": len(split.test_labels),
+            "n_test": len(split.measure.labels) if isinstance(split.measure, HeldOut) else 0,
             **learner_options,
         }
     )
@@ -131,7 +137,7 @@ def simulate(
         for index, (seed, (name, arm)) in enumerate(product(seed_list, arms.items())):
             bar.set_description(name)
             options = {"model": model, "random_state": seed, **arm, **learner_options}
-            for row in _run(split, first_ids, rules, batch_size, measure, options):
+            for row in _run(split, first_ids, rules, batch_size, options):
                 result.append({"run": name, **_names(arm), "seed": seed, **row})
                 bar.update(index * budget + row["n_labelled"] - bar.n)
                 if target_accuracy is not None and row["metric"] >= target_accuracy:
@@ -145,12 +151,11 @@ def _run(
     first_ids: Ids,
     rules: list[StoppingRule],
     batch_size: int,
-    measure: Metric,
     options: dict[str, Any],
 ) -> Iterator[dict[str, Any]]:
     start = time.perf_counter()
     learner = ActiveLearner(split.pool, **options)
-    predict = Predictor(learner._advisor, split.test_rows)
+    gauge = split.measure.gauge(learner._advisor)
     run_progress = RunProgress(learner._advisor, split.intake)
     seconds, number = 0.0, 0
     ids = first_ids if len(first_ids) else learner.query(room_for(rules, 0, batch_size))
@@ -162,7 +167,7 @@ def _run(
         yield {
             "round": number,
             "n_labelled": stats.n_labelled,
-            "metric": measure(split.test_labels, predict()),
+            "metric": gauge(ids),
             "seconds": seconds,
             "n_reranks": stats.n_reranks,
             "ids": split.row_numbers[ids],
@@ -227,7 +232,14 @@ def hold_out(n_rows: int, share: Any, kept: ArrayLike = ()) -> tuple[Ids, Ids]:
     return np.setdiff1d(np.arange(n_rows), held_out), held_out
 
 
-def _split(rows: Any, y: Iterable[Hashable] | ArrayLike, test: Any, kept: Ids) -> _Split:
+def _whole(rows: Any, y: ArrayLike, target: Hashable | None) -> _Split:
+    labels = _labels("y", y, rows.shape[0])
+    recall = Recall(labels, target)
+    intake, pool = Intake.fit(rows)
+    return _Split(pool, labels, np.arange(len(labels)), recall, intake)
+
+
+def _split(rows: Any, y: ArrayLike, test: Any, kept: Ids, metric: str | Metric) -> _Split:
     """`rows` is a matrix or a DataFrame, whose encoding is learned from the pool's rows alone."""
     n_rows = rows.shape[0]
     labels = _labels("y", y, n_rows)
@@ -238,7 +250,9 @@ def _split(rows: Any, y: Iterable[Hashable] | ArrayLike, test: Any, kept: Ids) -
         by_position = getattr(rows, "iloc", rows)
         intake, pool = Intake.fit(by_position[rest])
         test_rows = intake.matrix(by_position[held_out])
-        return _Split(pool, labels[rest], rest, test_rows, labels[held_out], intake)
+        return _Split(
+            pool, labels[rest], rest, HeldOut(test_rows, labels[held_out], metric), intake
+        )
     if not isinstance(test, tuple | list) or len(test) != 2:
         raise TypeError("test must be a share of X or a pair (X_test, y_test).")
     intake, pool = Intake.fit(rows)
@@ -247,7 +261,7 @@ def _split(rows: Any, y: Iterable[Hashable] | ArrayLike, test: Any, kept: Ids) -
         raise ValueError(f"X_test has shape {test_rows.shape}, but X has {pool.shape}.")
     _check_cells("X_test", test_rows)
     test_labels = _labels("y_test", test[1], test_rows.shape[0])
-    return _Split(pool, labels, np.arange(n_rows), test_rows, test_labels, intake)
+    return _Split(pool, labels, np.arange(n_rows), HeldOut(test_rows, test_labels, metric), intake)
 
 
 def _check_cells(name: str, matrix: Matrix) -> None:
