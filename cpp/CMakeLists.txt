@@ -37,6 +37,7 @@ add_library(arpal STATIC
   src/pair_machine.cpp
   src/parallel.cpp
   src/pca.cpp
+  src/products.cpp
   src/profile.cpp
   src/projection.cpp
   src/reductions.cpp
@@ -69,7 +70,7 @@ function(arpal_add_simd_target id name)
   add_library(arpal_${id} OBJECT src/simd/ops.cpp)
   target_include_directories(arpal_${id} PRIVATE include src)
   target_compile_definitions(arpal_${id} PRIVATE ARPAL_TARGET=${id} ARPAL_TARGET_NAME="${name}")
-  target_compile_options(arpal_${id} PRIVATE -ffp-contract=fast ${ARGN})
+  target_compile_options(arpal_${id} PRIVATE -ffp-contract=fast -fno-math-errno ${ARGN})
   target_sources(arpal PRIVATE $<TARGET_OBJECTS:arpal_${id}>)
 endfunction()
 
@@ -87,8 +88,8 @@ endif()
 if(ARPAL_PYTHON)
   find_package(pybind11 CONFIG REQUIRED)
   pybind11_add_module(_core NO_EXTRAS
-    bindings/models.cpp bindings/module.cpp bindings/pca.cpp bindings/refits.cpp
-    bindings/rows.cpp bindings/scans.cpp)
+    bindings/models.cpp bindings/module.cpp bindings/pca.cpp bindings/products.cpp
+    bindings/refits.cpp bindings/rows.cpp bindings/scans.cpp)
   target_link_libraries(_core PRIVATE arpal)
   # Glue code gains nothing from speed, and builds much faster this way.
   target_compile_options(_core PRIVATE -O1)

@@ -11,7 +11,7 @@ from sklearn import svm
 import arpal
 from arpal import _core
 from arpal.kernels import KERNELS, make_kernel
-from arpal.matrices import as_matrix, rows_of
+from arpal.matrices import as_matrix, rows_of, times
 from loops import blobs, label, svc_learner
 from oracles import gram
 
@@ -86,6 +86,22 @@ def test_rbf_distances_survive_far_from_the_origin(offsets, layout):
     X[:, 0] += np.resize(offsets, len(X))
     values = kernel_matrix("rbf", layout(X), layout(X), gamma=0.5)
     np.testing.assert_allclose(values, gram("rbf", X, X, gamma=0.5), atol=3e-5)
+
+
+@pytest.mark.parametrize("width", [1, 3, 15, 16, 17, 50, 64, 65, 110])
+def test_sparse_products_and_matern_values_match_float64(width):
+    rng = np.random.default_rng(width)
+    weights = sparse.random_array((300, 40), density=0.1, format="csr", rng=rng)
+    dense = rng.normal(size=(40, width))
+    np.testing.assert_allclose(times(weights, dense, 2), weights @ dense, atol=1e-5)
+    with pytest.raises(ValueError, match="more columns"):
+        times(weights, dense[:20], 2)
+
+    a, b = rng.normal(size=(9, 5)), rng.normal(size=(width, 5))
+    r = np.sqrt(3) * np.linalg.norm(a[:, None] - b, axis=2)
+    values, decays = _core.matern(a @ b.T, (a * a).sum(1), (b * b).sum(1), 0.3, 0.1, True)
+    np.testing.assert_allclose(decays, np.exp(-r), atol=1e-5)
+    np.testing.assert_allclose(values, (1 + r) * np.exp(-r) + 0.3 * a @ b.T + 0.1, atol=1e-5)
 
 
 def test_nearest_neighbours_match_brute_force():

@@ -66,5 +66,6 @@ void bind_models(py::module_& module);
 void bind_refits(py::module_& module);
 void bind_scans(py::module_& module);
 void bind_pca(py::module_& module);
+void bind_products(py::module_& module);
 
 }  // namespace arpal::python

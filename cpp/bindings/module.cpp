@@ -27,6 +27,7 @@ PYBIND11_MODULE(_core, module) {
   bind_refits(module);
   bind_scans(module);
   bind_pca(module);
+  bind_products(module);
 }
 
 }  // namespace arpal::python

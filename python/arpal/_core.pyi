@@ -41,6 +41,23 @@ def profile(
 def nearest_neighbours(
     queries: Rows, references: Rows, k: int, n_threads: int, /
 ) -> tuple[NDArray[np.int64], NDArray[np.float32]]: ...
+def sparse_product(
+    values: NDArray[Any],
+    columns: NDArray[Any],
+    row_starts: NDArray[Any],
+    dense: NDArray[Any],
+    n_threads: int,
+    /,
+) -> NDArray[np.float32]: ...
+def matern(
+    products: NDArray[Any],
+    own_norms: NDArray[Any],
+    other_norms: NDArray[Any],
+    linear: float,
+    constant: float,
+    with_decays: bool,
+    /,
+) -> tuple[NDArray[np.float32], NDArray[np.float32]]: ...
 
 class KernelType(Enum):
     linear = 0

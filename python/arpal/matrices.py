@@ -53,6 +53,13 @@ def rows_of(matrix: Matrix) -> _core.Rows:
     return _core.Rows.csr(matrix.data, matrix.indices, matrix.indptr, matrix.shape[1])
 
 
+def times(matrix: Matrix, dense: NDArray[Any], n_threads: int) -> NDArray[np.float32]:
+    """`matrix @ dense` in single precision. A sparse matrix must be CSR."""
+    if isinstance(matrix, np.ndarray):
+        return matrix @ dense
+    return _core.sparse_product(matrix.data, matrix.indices, matrix.indptr, dense, n_threads)
+
+
 def column_names(X: Any) -> NDArray[np.object_] | None:
     """A DataFrame's column names, if they are all strings, as scikit-learn records them."""
     names = list(getattr(X, "columns", ()))

@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 from scipy import linalg, sparse
 
 from arpal import _core
-from arpal.matrices import Matrix, rows_of
+from arpal.matrices import Matrix, rows_of, times
 
 _POWER_STEPS = 4
 _EXTRA_DIRECTIONS = 10
@@ -58,14 +58,14 @@ def principal_subspace(
         pca.partial_fit(rows_of(sample), n_threads)
         axes, variance = pca.components(max_components, share, n_threads)
     else:
-        axes, variance = _iterated_axes(sample, profile, max_components)
+        axes, variance = _iterated_axes(sample, profile, max_components, n_threads)
         count = np.searchsorted(np.cumsum(variance), share * total, side="right") + 1
         axes, variance = axes[:count], variance[:count]
     return Subspace(profile.mean, axes, variance / (total or 1.0), n_threads)
 
 
 def _iterated_axes(
-    sample: Matrix, profile: _core.Profile, max_components: int
+    sample: Matrix, profile: _core.Profile, max_components: int, n_threads: int
 ) -> tuple[Matrix, NDArray[np.float64]]:
     # Hashed features leave most columns empty, and the axes are zero there.
     used = np.flatnonzero(profile.variance > 0) if profile.variance.any() else np.arange(1)
@@ -75,16 +75,17 @@ def _iterated_axes(
     else:
         rows = sample[:, used].astype(np.float32)
     mean = mean.astype(np.float32)
+    transposed = rows.T if isinstance(rows, np.ndarray) else rows.T.tocsr()
 
     def across(left: NDArray[np.float32]) -> NDArray[np.float32]:
-        return rows.T @ left - np.outer(mean, left.sum(axis=0))
+        return times(transposed, left, n_threads) - np.outer(mean, left.sum(axis=0))
 
     width = min(max_components + _EXTRA_DIRECTIONS, *rows.shape)
     left = np.random.default_rng(0).standard_normal((rows.shape[0], width), dtype=np.float32)
     for _ in range(_POWER_STEPS):
         right = across(left)
-        left, _ = linalg.qr(rows @ right - mean @ right, mode="economic", check_finite=False)
-    vectors, values, _ = linalg.svd(across(left), full_matrices=False, check_finite=False)
+        left, _ = _left_singular(times(rows, right, n_threads) - mean @ right)
+    vectors, values = _left_singular(across(left))
     compact = vectors.T[:max_components]
     variance = values[:max_components].astype(np.float64) ** 2 / max(1, rows.shape[0] - 1)
     axes = sparse.csr_array(
@@ -92,3 +93,15 @@ def _iterated_axes(
         shape=(len(compact), sample.shape[1]),
     )
     return axes.toarray() if 2 * len(used) > sample.shape[1] else axes, variance
+
+
+def _left_singular(tall: NDArray[np.float32]) -> tuple[NDArray[np.float32], NDArray[np.float64]]:
+    """Singular vectors and values, largest first. Vectors of mere rounding error are zero.
+
+    Going by the Gram matrix squares the condition, which double precision can afford here.
+    """
+    double = tall.astype(np.float64)
+    squares, rotation = linalg.eigh(double.T @ double, check_finite=False)
+    values = np.sqrt(squares[::-1].clip(min=0))
+    rotation = rotation[:, ::-1] / np.where(values > 1e-6 * values[0], values, np.inf)
+    return (double @ rotation).astype(np.float32), values

@@ -8,6 +8,7 @@
 #include "arpal/model.hpp"
 #include "arpal/neighbours.hpp"
 #include "arpal/pca.hpp"
+#include "arpal/products.hpp"
 #include "arpal/profile.hpp"
 #include "arpal/rows.hpp"
 #include "arpal/runtime.hpp"

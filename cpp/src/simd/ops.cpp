@@ -247,6 +247,52 @@ void apply_kernel(const Kernel& kernel, const float* tile_norms, const float* ot
   }
 }
 
+void matern(const float* products, const float* other_norms, Index size, MaternRow row,
+            float* values, float* decays) {
+  const auto lanes = [&](Index first, std::size_t n_bytes) {
+    Floats product{};
+    Floats norms{};
+    __builtin_memcpy(&product, products + first, n_bytes);
+    __builtin_memcpy(&norms, other_norms + first, n_bytes);
+    const Floats distance = root(3.F * larger((norms + row.norm) - (product + product), Floats{}));
+    const Floats decayed = decay(distance);
+    const Floats value = ((distance + 1.F) * decayed) + row.constant;
+    const Floats sum = value + (row.linear * product);
+    __builtin_memcpy(values + first, &sum, n_bytes);
+    if (decays != nullptr) __builtin_memcpy(decays + first, &decayed, n_bytes);
+  };
+  Index first = 0;
+  for (; first + kLanes <= size; first += kLanes) lanes(first, sizeof(Floats));
+  if (first < size) lanes(first, (size - first) * sizeof(float));
+}
+
+// Four vectors of sums stay in registers. Past the width they overlap, and repeat the same sums.
+void weighted_rows(const std::int32_t* rows, const float* weights, Index size, const float* dense,
+                   Index width, float* out) {
+  constexpr Index kVectors = 4;
+  if (width < kLanes) {
+    for (Index column = 0; column < width; ++column) {
+      float sum = 0;
+      for (Index i = 0; i < size; ++i) sum += weights[i] * dense[(rows[i] * width) + column];
+      out[column] = sum;
+    }
+    return;
+  }
+  for (Index first = 0; first < width; first += kVectors * kLanes) {
+    Index columns[kVectors];
+    for (Index v = 0; v < kVectors; ++v) {
+      const Index column = first + (v * kLanes);
+      columns[v] = column + kLanes > width ? width - kLanes : column;
+    }
+    Floats sums[kVectors] = {};
+    for (Index i = 0; i < size; ++i) {
+      const float* cells = dense + (rows[i] * width);
+      for (Index v = 0; v < kVectors; ++v) sums[v] += weights[i] * load(cells + columns[v]);
+    }
+    for (Index v = 0; v < kVectors; ++v) store(out + columns[v], sums[v]);
+  }
+}
+
 std::uint32_t lanes_closer(const float* dots, float norm, const float* limits) {
   Ints bits{};
   Ints first_bits{};
@@ -397,6 +443,8 @@ const Ops kOps = {.name = ARPAL_TARGET_NAME,
                   .dots = dots,
                   .sparse_dots = sparse_dots,
                   .apply_kernel = apply_kernel,
+                  .matern = matern,
+                  .weighted_rows = weighted_rows,
                   .lanes_closer = lanes_closer,
                   .compact = compact,
                   .round_cells = round_cells,

@@ -116,6 +116,12 @@ struct Reflection {
   double* products;
 };
 
+struct MaternRow {
+  float norm;
+  float linear;
+  float constant;
+};
+
 struct Ops {
   const char* name;
   /// Whether add_compact_terms fetches its terms for the next tile, in place of a ReadAhead.
@@ -143,6 +149,12 @@ struct Ops {
   /// Turns dot products of scaled rows into kernel values, in place.
   void (*apply_kernel)(const Kernel& kernel, const float* tile_norms, const float* other_norms,
                        Index n_others, float* values);
+  /// One row of `matern` in products.hpp; `decays` may be null.
+  void (*matern)(const float* products, const float* other_norms, Index size, MaternRow row,
+                 float* values, float* decays);
+  /// out = the sum of `size` rows of `dense`, each times its weight, in the order given.
+  void (*weighted_rows)(const std::int32_t* rows, const float* weights, Index size,
+                        const float* dense, Index width, float* out);
   /// Bit r is set if norm - 2 dots[r] < limits[r].
   std::uint32_t (*lanes_closer)(const float* dots, float norm, const float* limits);
 

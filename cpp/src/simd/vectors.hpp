@@ -44,6 +44,11 @@ inline Floats smaller(Floats a, Floats b) { return a < b ? a : b; }
 inline Floats larger(Floats a, Floats b) { return a > b ? a : b; }
 inline Floats to_floats(Ints values) { return __builtin_convertvector(values, Floats); }
 
+inline Floats root(Floats values) {
+  for (int lane = 0; lane < kLanes; ++lane) values[lane] = __builtin_sqrtf(values[lane]);
+  return values;
+}
+
 // Adding this pushes the fraction out of a float, leaving the nearest integer in its low bits.
 inline constexpr float kRounder = 0x1.8p23F;
 

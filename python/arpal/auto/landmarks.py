@@ -13,6 +13,7 @@ from arpal.auto.columns import unit_variance_factor
 from arpal.checks import Ids
 from arpal.clustering import Points, k_means, nearest
 from arpal.geometry import Floats
+from arpal.matrices import times
 
 #: Positions among the landmarks fit sixteen bits, and cell numbers eight.
 MAX_LANDMARKS = 50_000
@@ -61,24 +62,24 @@ class Index:
         return np.split(np.argsort(cells, kind="stable"), ends[:-1])
 
 
-def smoothed(points: Points, neighbours: NDArray[np.uint16]) -> Points:
+def smoothed(points: Points, neighbours: NDArray[np.uint16], n_threads: int) -> Points:
     """Each point averaged with its neighbours over and over; centred, of total variance 1."""
     links = _links(neighbours, np.ones(neighbours.shape[1]), len(points))
     links = links.minimum(links.T) + np.float32(_ONE_WAY_WEIGHT) * links.maximum(links.T)
-    averaging = sparse.diags_array(1 / links.sum(axis=1)) @ links
+    averaging = sparse.csr_array(sparse.diags_array(1 / links.sum(axis=1)) @ links)
     # A larger pool has more rows to a cluster, so it takes more steps to cross one.
     for _ in range(round(np.sqrt(len(points)) / 9)):
-        points = averaging @ points
+        points = times(averaging, points, n_threads)
     centred = points - points.mean(axis=0, dtype=np.float64)
     # If nothing but rounding error is left, it must not be magnified.
     factor = min(unit_variance_factor(centred.var(axis=0).sum()), 30)
     return (factor * centred).astype(np.float32)
 
 
-def neighbour_means(values: Points, neighbours: NDArray[np.uint16]) -> Points:
+def neighbour_means(values: Points, neighbours: NDArray[np.uint16], n_threads: int) -> Points:
     """The i-th nearest counts 1/i."""
     weights = 1 / np.arange(1, neighbours.shape[1] + 1)
-    return _links(neighbours, weights / weights.sum(), len(values)) @ values
+    return times(_links(neighbours, weights / weights.sum(), len(values)), values, n_threads)
 
 
 def _links(neighbours: NDArray[np.uint16], weights: Floats, n_landmarks: int) -> sparse.csr_array:

@@ -49,25 +49,7 @@ class Kernel:
         return with_ridge(values, lengths, self.linear, self.ridge)
 
     def _values(self, products: Points, own: Points, theirs: Points) -> Points:
-        return kernel_values(products, own, theirs, self.linear)[0]
-
-
-def kernel_values(
-    products: Points, own: Points, theirs: Points, linear: float
-) -> tuple[Points, Points]:
-    """From inner products and squared lengths: the kernel, and exp(-r) for its derivative."""
-    r = products * np.float32(-6)
-    r += 3 * own[:, None]
-    r += 3 * theirs
-    np.sqrt(np.abs(r, out=r), out=r)
-    # Beyond 60 the result is a subnormal number, which is slow and as good as zero.
-    decay = np.maximum(-r, -60)
-    np.exp(decay, out=decay)
-    r += 1
-    r *= decay
-    r += np.float32(linear) * products
-    r += np.float32(BIAS)
-    return r, decay
+        return _core.matern(products, own, theirs, self.linear, BIAS, False)[0]
 
 
 def with_ridge(values: Points, lengths: Points, linear: float, ridge: float) -> Floats:

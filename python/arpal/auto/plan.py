@@ -10,6 +10,7 @@ from numpy.typing import NDArray
 
 from arpal import _core, calibration
 from arpal.auto import machine
+from arpal.auto.columns import SparseScaling
 from arpal.auto.embedding import Embedding, joined
 from arpal.auto.heads import LeastSquaresHead, PairwiseHead
 from arpal.auto.tuning import Prior, Tuning
@@ -42,12 +43,14 @@ class _Hunt(NamedTuple):
 
 
 # The last positives are the odd ones, and which kernel reaches them cannot be told beforehand.
-# So a nearly linear SVM and a local one take turns.
+# So a nearly linear SVM and local ones take turns.
 _NARROW_HUNTS = [_Hunt({"columns": 1, "ranks": 1}, gamma, 1.0) for gamma in (0.1, 4.0)]
-_WIDE_HUNTS = [
+_SPARSE_HUNTS = [
     _Hunt({"columns": 1}, 0.1, 0.5),
     _Hunt({"columns": 1, "smoothed": 0.4, "reduced": 0.2}, 0.5, 1.0),
 ]
+# Sparse rows are all about equally far apart, so only dense ones gain from a narrower kernel.
+_DENSE_HUNTS = [*_SPARSE_HUNTS, _Hunt({"columns": 1, "smoothed": 0.5, "reduced": 0.5}, 1.0, 1.0)]
 
 
 class AutoPlan:
@@ -77,7 +80,9 @@ class AutoPlan:
         if not labelled.is_hunt:
             self._tuned = self._retuned(labelled)
             return _even_setup(self._tuned_features(), labelled)
-        hunts = _WIDE_HUNTS if self._views.is_wide else _NARROW_HUNTS
+        hunts = _DENSE_HUNTS if self._views.is_wide else _NARROW_HUNTS
+        if isinstance(self._views.scaling, SparseScaling):
+            hunts = _SPARSE_HUNTS
         # A turn lasts ten labels at first, and a twentieth of all labels in the end.
         hunt = hunts[round(20 * np.log1p(len(labelled.ids) / 200)) % len(hunts)]
         return _setup(self._hunt_features(hunt.views), hunt.gamma, hunt.C * _balance(labelled))

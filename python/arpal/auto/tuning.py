@@ -12,6 +12,7 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import NDArray
 
+from arpal import _core
 from arpal.auto import machine
 from arpal.auto.views import Views
 from arpal.clustering import Points
@@ -111,7 +112,7 @@ def _loss(
     if wide_products is not None:
         products += np.float32(tuning.wide) * wide_products
     lengths = products.diagonal()
-    values, decay = machine.kernel_values(products, lengths, lengths, tuning.linear)
+    values, decay = _core.matern(products, lengths, lengths, tuning.linear, machine.BIAS, True)
     system = machine.with_ridge(values, lengths, tuning.linear, tuning.ridge)
     inverse = machine.inverse(machine.cholesky(system))
     coef, pivots = inverse @ targets, inverse.diagonal()[:, None]

@@ -7,6 +7,7 @@ and, since reducing can lose what matters, as their scaled columns.
 from __future__ import annotations
 
 from dataclasses import dataclass, fields
+from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -19,7 +20,7 @@ from arpal.auto.landmarks import MAX_LANDMARKS, Index, neighbour_means, smoothed
 from arpal.checks import Ids
 from arpal.clustering import Points
 from arpal.geometry import Floats
-from arpal.matrices import Matrix, rows_of
+from arpal.matrices import Matrix, rows_of, times
 from arpal.plan import State
 from arpal.pool import Pool
 from arpal.subspace import principal_subspace
@@ -61,11 +62,21 @@ class Reduction:
         return cls(space.mean, axes.astype(np.float32), used, is_unit)
 
     def __call__(self, scaled: Matrix, n_threads: int) -> Points:
-        rows = rows_of(scaled if self.used is None else scaled[:, self.used])
-        points = _core.Projection(self.mean, rows_of(self.axes)).apply(rows, n_threads)
+        if self.used is None:
+            points = _core.Projection(self.mean, rows_of(self.axes)).apply(
+                rows_of(scaled), n_threads
+            )
+        else:
+            by_column, offset = self._sparse_map
+            points = times(scaled[:, self.used], by_column, n_threads) - offset
         if self.is_unit:
             points /= np.sqrt(columns.squared_lengths(points)).clip(min=1e-6)[:, None]
         return points
+
+    @cached_property
+    def _sparse_map(self) -> tuple[Points, Points]:
+        offset = np.einsum("ij,j->i", self.axes, self.mean)
+        return np.ascontiguousarray(self.axes.T), offset.astype(np.float32)
 
 
 @dataclass(frozen=True)
@@ -92,7 +103,7 @@ class Views:
 
     @property
     def n_bytes(self) -> int:
-        axes = self.reduction.axes.nbytes if self.reduction else 0
+        axes = 2 * self.reduction.axes.nbytes if self.reduction else 0
         return 2 * self.smoothed.nbytes + 80 * len(self.smoothed) + axes
 
     def compact(self, X: Matrix) -> Points:
@@ -130,7 +141,7 @@ class Views:
 
     def _beside(self, X: Any, points: Points, neighbours: NDArray[np.uint16]) -> Points:
         own = [points] if self.ranks is None else [self.scaling(X), self.ranks(X)]
-        return np.hstack([*own, neighbour_means(self.smoothed, neighbours)])
+        return np.hstack([*own, neighbour_means(self.smoothed, neighbours, self.n_threads)])
 
 
 @dataclass(frozen=True)
@@ -171,7 +182,9 @@ def learn_views(pool: Pool, seed: int) -> tuple[Views, Graph]:
     points = np.vstack([_reduced(X, scaling, reduction, n_threads) for X in blocks])
     index = Index.fit(points, rng, n_threads)
     neighbours = index.neighbours(points, n_threads)
-    views = Views(scaling, ranks, reduction, index, smoothed(points, neighbours), n_threads)
+    views = Views(
+        scaling, ranks, reduction, index, smoothed(points, neighbours, n_threads), n_threads
+    )
     return views, Graph(ids, neighbours)
 
 

@@ -42,8 +42,7 @@ class Auto(Strategy):
         n = min(n, MAX_PICKS)
         with one_blas_thread():
             remote = _unexplored(round, n)
-            ids = _distinct_shortlist(round, n)
-            ids = ids[~np.isin(ids, remote)]
+            ids = _distinct_shortlist(round, n, np.append(round.pending[-MAX_PICKS:], remote))
             if len(ids) <= n - len(remote) or len(remote) == n:
                 return np.concatenate([remote, ids])[:n]
             ids, margins, covariance, noise = _beliefs(round, ids, max(_CANDIDATES, 3 * n))
@@ -52,20 +51,19 @@ class Auto(Strategy):
         return np.concatenate([ids[picks], remote])
 
 
-def _distinct_shortlist(round: Round, n: int) -> Ids:
-    """Rows of low margin, none a near-duplicate of a better one or of a pending row."""
+def _distinct_shortlist(round: Round, n: int, taken: Ids) -> Ids:
+    """Rows of low margin, none a near-duplicate of a better one or of one `taken`."""
     features = round.trainer.features
     space = round.kept("twins", lambda: _unit_rbf(features))
     geometry, closest = Geometry(features, space), np.exp(-_TWIN_DISTANCE)
-    pending = round.pending[-MAX_PICKS:]
     kept = seen = np.empty(0, np.int64)
     size = max(_SHORTLIST, 4 * n)
     while True:
         shortlist = round.shortlist(size)
-        new = shortlist[~np.isin(shortlist, seen)]
+        new = shortlist[~np.isin(shortlist, np.append(seen, taken))]
         for first in range(0, len(new), _SHORTLIST):
             ids = new[first : first + _SHORTLIST]
-            ids = ids[~(geometry.kernel(ids, np.append(pending, kept)) > closest).any(axis=1)]
+            ids = ids[~(geometry.kernel(ids, np.append(taken, kept)) > closest).any(axis=1)]
             kept = np.append(kept, ids[_leaders(geometry.kernel(ids, ids) > closest)])
         if len(kept) >= 3 * n or len(shortlist) < size or size >= MAX_SHORTLIST:
             return kept
@@ -100,6 +98,7 @@ def _beliefs(round: Round, ids: Ids, size: int) -> tuple[Ids, Floats, Floats, fl
         margins = machine.top_two_gap(between @ coef)
         best = _core.top_q(margins, size)
         ids, margins, between = ids[best], margins[best], between[best]
+    factor = factor.astype(np.float32)
     explained = linalg.solve_triangular(factor, between.T, lower=True, check_finite=False)
     rows = [features.take(ids)]
     return ids, margins, kernel(rows, rows) - explained.T @ explained, kernel.ridge
