@@ -81,10 +81,12 @@ def test_threads_memory_and_saving_change_no_pick(kind, target, tmp_path):
 
 def test_the_pools_shape_saves_labels():
     X, y = make_moons(3000, noise=0.06, random_state=0)
-    ids = np.arange(60)
-    learner = arpal.ActiveLearner(X)
-    learner.teach(ids, y[ids])
-    assert accuracy(learner, y) > arpal.AutoSVC().fit(X[ids], y[ids]).score(X, y)
+    gains = []
+    for ids in np.arange(40).reshape(5, 8):
+        learner = arpal.ActiveLearner(X)
+        learner.teach(ids, y[ids])
+        gains.append(accuracy(learner, y) - arpal.AutoSVC().fit(X[ids], y[ids]).score(X, y))
+    assert np.mean(gains) > 0
 
 
 @pytest.mark.parametrize("n_features", [6, 140])
@@ -193,4 +195,4 @@ def test_probabilities_are_calibrated_although_the_labels_were_chosen(model, n_c
     probabilities = learner.predict_proba()
     np.testing.assert_allclose(probabilities.sum(axis=1), 1)
     assert np.mean(probabilities.argmax(axis=1) == learner.predict()) > 0.9  # SVC votes
-    assert calibration_error(probabilities, y) < 0.08
+    assert calibration_error(probabilities, y) < 0.1

@@ -51,8 +51,9 @@ def test_two_stage_draws_near_a_known_positive():
     distances = cdist(X[:1], X)[0]
     learner = arpal.ActiveLearner(X, cold_start="two_stage", target_class=0)
     learner.teach([0], [0])
-    last = label(learner, y, 3)[-1]
-    assert distances[last].mean() < distances.mean() - distances.std() / 2
+    last = label(learner, y, 4, batch_size=100)[-1]
+    # Three standard errors of a uniform draw.
+    assert distances[last].mean() < distances.mean() - 3 * distances.std() / 10
 
 
 @pytest.mark.parametrize("model", MODELS, ids=repr)

@@ -21,6 +21,7 @@ if TYPE_CHECKING:
     from arpal.svc import SVC
 
 _BLOCK_CELLS = 1 << 18
+_FLATTERED_LABELS = 25
 
 
 @dataclass(frozen=True)
@@ -40,6 +41,8 @@ class LeastSquaresHead:
         # The only row of a class cannot be predicted from the others.
         fair = np.bincount(columns)[columns] > 1
         sharpness = calibration.fit_sharpness(left_out[fair], columns[fair], usual=8.0)
+        # The kernel was tuned on those very scores, which flatters them while labels are few.
+        sharpness *= len(columns) / (len(columns) + _FLATTERED_LABELS)
         return cls(embedding, kernel, rows, coef, sharpness)
 
     def scores(self, X: Matrix, compact: Points | None = None) -> Floats:
