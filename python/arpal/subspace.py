@@ -95,7 +95,7 @@ def _iterated_axes(
     return axes.toarray() if 2 * len(used) > sample.shape[1] else axes, variance
 
 
-def _left_singular(tall: NDArray[np.float32]) -> tuple[NDArray[np.float32], NDArray[np.float64]]:
+def _left_singular(tall: NDArray[Any]) -> tuple[NDArray[np.float32], NDArray[np.float64]]:
     """Singular vectors and values, largest first. Vectors of mere rounding error are zero.
 
     Going by the Gram matrix squares the condition, which double precision can afford here.

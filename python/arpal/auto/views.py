@@ -57,7 +57,7 @@ class Reduction:
         space = principal_subspace(scaled, size, n_threads)
         # An axis that holds only rounding error must not be magnified.
         gains = (space.shares + 1e-4) ** (-_WHITENING / 2)
-        gains *= columns.unit_variance_factor(space.shares @ gains**2)
+        gains *= columns.unit_variance_factor(float(space.shares @ gains**2))
         axes = columns.dense(space.axes) * gains[:, None]
         return cls(space.mean, axes.astype(np.float32), used, is_unit)
 
