@@ -11,7 +11,7 @@ from arpal.strategies import Strategy
 from common import print_table
 
 N_ROWS, N_TARGETS, N_FIRST, N_LABELS, BATCH = 1_000_000, 100, 100, 1000, 10
-DIGITS = 0, 3, 8
+DIGITS = 0, 2, 4, 6, 8
 
 
 class Seals(Strategy):

@@ -111,14 +111,13 @@ def embeddings(n_rows, n_classes=200, n_features=768):
 
 def many_labels(folder, scratch):
     defaults = {"model": None, "strategy": "auto"}
-    digits, vectors = (grown, (folder, scratch, MILLION)), (embeddings, (200_000,))
+    digits, vectors = (grown, (folder, scratch, MILLION)), (embeddings, (100_000,))
     rows = []
     for name, data, options in (
         ("Grown MNIST, `SVC`", digits, {}),
         ("Grown MNIST, `SVC`, 1 GB", digits, {"memory_bytes": 10**9}),
         ("Grown MNIST, defaults", digits, defaults),
         ("200 classes, `SVC`", vectors, {}),
-        ("200 classes, `SVC`, 1 GB", vectors, {"memory_bytes": 10**9}),
         ("200 classes, defaults", vectors, defaults),
     ):
         options = {**options, "n_rounds": 20, "batch": 1000, "checkpoints": [20_100]}

@@ -21,7 +21,7 @@ class Trainer:
 
     is_svm = True
 
-    def __init__(self, setup: Setup, share: float = 0.3) -> None:
+    def __init__(self, setup: Setup, share: float = 0.5) -> None:
         self.setup = setup
         self.features = setup.features
         self.space = _core.Space.around(setup.kernel, setup.features.profile)
@@ -35,7 +35,7 @@ class Trainer:
         self._n_rows_held = 0
 
     @staticmethod
-    def of(setup: Setup, share: float = 0.3) -> Trainer:
+    def of(setup: Setup, share: float = 0.5) -> Trainer:
         """The trainer that `setup` asks for."""
         return (setup.trainer or Trainer)(setup, share)
 
