@@ -1,17 +1,20 @@
 """Hunting a class at 1 in 10,000, beside a random subsample and SEALS at the same time or more."""
 
 import time
+from unittest import mock
 
 import faiss
 import numpy as np
 
 import arpal
+from arpal.ranking import probing
 from arpal.scan import Score
 from arpal.strategies import Strategy
 from common import print_table
 
 N_ROWS, N_TARGETS, N_FIRST, N_LABELS, BATCH = 1_000_000, 100, 100, 1000, 10
 DIGITS = 0, 2, 4, 6, 8
+SVC = arpal.SVC(C=10, class_weight="balanced")
 
 
 class Seals(Strategy):
@@ -46,12 +49,12 @@ def thinned(data, digit):
     return data.X[ids], data.y[ids] == digit
 
 
-def hunt(X, y, make_strategy=lambda: "most_relevant", ranking="auto"):
+def hunt(X, y, make_strategy=lambda: "most_relevant", ranking="auto", model=SVC):
     """The targets found, and the seconds that it took, any index included."""
     start = time.perf_counter()
     learner = arpal.ActiveLearner(
         X,
-        model=arpal.SVC(C=10, class_weight="balanced"),
+        model=model,
         strategy=make_strategy(),
         ranking=ranking,
         cold_start="random",
@@ -64,10 +67,13 @@ def hunt(X, y, make_strategy=lambda: "most_relevant", ranking="auto"):
 
 
 def hunts(X, y):
-    results = {"`exact`": hunt(X, y, ranking="exact"), "`auto`": hunt(X, y)}
-    # The rows are shuffled, so a head is a random subsample. Exact time is linear in the rows.
-    size = int(N_ROWS * min(1, results["`auto`"][1] / results["`exact`"][1]))
-    results["Subsample, exact on it"] = hunt(X[:size], y[:size], ranking="exact")
+    # On a million rows as given, `auto` hunts by exact scans. Lowering that limit shows its search.
+    results = {"`auto`, which here is `exact`": (scanned := hunt(X, y))}
+    with mock.patch.object(probing, "MAX_SCANNED_ROWS", 0):
+        results["`auto`'s search of larger pools"] = searched = hunt(X, y)
+    # The rows are shuffled, so a head is a random subsample. A scan's time is linear in the rows.
+    size = int(N_ROWS * min(1, searched[1] / scanned[1]))
+    results["A subsample, in the search's time"] = hunt(X[:size], y[:size], ranking="exact")
     for k in (100, 1000):
         results[f"SEALS, k = {k:,}"] = hunt(X, y, lambda k=k: Seals(X, k), "exact")
     return results

@@ -169,7 +169,9 @@ def main():
     parser.add_argument(
         "--peers", nargs="*", choices=list(CONTENDERS)[1:], default=list(CONTENDERS)[1:]
     )
-    parser.add_argument("--seconds", type=float, default=QUICK_SECONDS, help="five times that for a fit")
+    parser.add_argument(
+        "--seconds", type=float, default=QUICK_SECONDS, help="five times that for a fit"
+    )
     options = parser.parse_args()
     print(machine())
     summary = []

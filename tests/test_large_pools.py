@@ -22,6 +22,7 @@ from loops import blobs, label, svc_learner
 def probed(monkeypatch):
     """Makes 40,000 rows a huge pool."""
     monkeypatch.setattr(probing, "MIN_PROBED_ROWS", 10_000)
+    monkeypatch.setattr(probing, "MAX_SCANNED_ROWS", 10_000)
     monkeypatch.setattr(probing, "_PROBES", 4000)
     monkeypatch.setattr(adaptive, "_SHORTLIST_ROWS", 200)
     return blobs(40_000, n_classes=4)
@@ -137,7 +138,14 @@ def test_probing_finds_a_rare_class(probed, strategy):
 
 
 @pytest.mark.parametrize(
-    "options", [{}, {"model": None}, {"strategy": "most_relevant", "target_class": 2}], ids=str
+    "options",
+    [
+        {},
+        {"model": None},
+        {"strategy": "most_relevant", "target_class": 2},
+        {"model": None, "strategy": "auto", "target_class": 2},
+    ],
+    ids=str,
 )
 def test_probing_repeats_whatever_the_resources_and_across_a_save(probed, tmp_path, options):
     X, y = (part[:12_000] for part in probed)

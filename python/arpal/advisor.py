@@ -95,7 +95,7 @@ class Advisor:
                 self.ranker.labels_revised()
             setup = self.plan.revise(labelled)
             if not self.trainer.fits(setup):
-                self._start(Trainer.of(setup))
+                self._start(Trainer.of(setup), self.ranker)
             self.trainer.update(labelled, setup)
             self._synced = labelled
         return labelled
@@ -194,8 +194,10 @@ class Advisor:
         self.stream = Stream(**state["stream"])
         self.sync()
 
-    def _start(self, trainer: Trainer) -> None:
+    def _start(self, trainer: Trainer, earlier: Ranker | None = None) -> None:
         ranker = Ranker(trainer, self.choices.ranking, self.rerank_rounds)
+        if earlier is not None:
+            ranker.take_leads(earlier)
         self.trainer, self.ranker = trainer, ranker
 
     def _labelled(self) -> Labelled:

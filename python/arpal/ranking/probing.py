@@ -23,6 +23,8 @@ from arpal.scan import RowScanner
 
 #: Up to here a full scan costs little more than probing, since its kernel values are kept.
 MIN_PROBED_ROWS = 250_000
+#: A search misses some rows that a scan finds. Scans of rows as given cost little more up to here.
+MAX_SCANNED_ROWS = 2_000_000
 
 _PROBES = 100_000
 _PROBES_PER_ROW_KEPT = 5
@@ -57,7 +59,8 @@ class Probing:
         kept, cursors, n_rows = self._kept, self._cursors, self._features.n_rows
         n_probes = min(_PROBES, int(n_rows * _SEARCH_SHARE)) if searches else _PROBES
         n_probes = max(n_probes, _PROBES_PER_ROW_KEPT * size)
-        if n_probes > n_rows / 2:
+        is_raw = self._features is self._features.source
+        if n_probes > n_rows / 2 or (searches and is_raw and n_rows <= MAX_SCANNED_ROWS):
             return self._source.top(request, size, size)
         self._source.count(request)
         scores = self._scores(kept, request)
@@ -70,11 +73,12 @@ class Probing:
             probes = np.sort(probes[request.eligible[probes] & ~np.isin(probes, kept)])
             kept, scores = np.append(kept, probes), np.append(scores, self._scores(probes, request))
         is_open = request.eligible[kept]
-        order = _core.top_q(scores[is_open], size)
+        # A search remembers many rows, since the next find may lift any of them to the top.
+        order = _core.top_q(scores[is_open], max(size, n_probes * searches))
         if len(order) < size:  # So few rows are eligible that probes miss them.
             return self._source.top(request, size, size)
         self._kept, self._cursors, self._last_call = kept[is_open][order], cursors, call
-        return self._kept
+        return self._kept[:size]
 
     def _scores(self, ids: Ids, request: Request) -> NDArray[np.float32]:
         model = self._source.trainer.model

@@ -34,6 +34,12 @@ class Ranker:
         for keeper in self._keepers.values():
             keeper.labels_revised()
 
+    def take_leads(self, earlier: Ranker) -> None:
+        """Go on from the rows that were found promising under other features."""
+        for score, keeper in earlier._keepers.items():
+            if isinstance(keeper, Adaptive) and (leads := keeper.state()["probing"]):
+                self._keeper(score).restore({"kept": None, "probing": leads})
+
     def state(self) -> State:
         kept = {score: keeper.state() for score, keeper in self._keepers.items()}
         return {"layers": self._source.state(), "kept": kept}
