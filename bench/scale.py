@@ -10,6 +10,7 @@ import arpal
 import plain
 import protocol
 import rare
+from arpal.ranking import Ranker
 from arpal.ranking.layers import Layers, layer_count
 from arpal.ranking.request import Request
 from arpal.scan import MARGIN
@@ -64,7 +65,7 @@ def growth(folder, scratch):
 
 def accuracy(folder, scratch, seeds=range(3)):
     data, rows = grown(folder, scratch, MILLION), []
-    for ranking in ("exact", "auto"):
+    for ranking in ("auto", "arpal+mlp", "exact"):
         runs = [protocol.run(data, seed, ranking=ranking) for seed in seeds]
         last = ", ".join(f"{run.accuracy[protocol.N_LABELS]:.2f}" for run in runs)
         rows.append([f"`{ranking}`", protocol.mean_accuracy(runs), last])
@@ -89,7 +90,9 @@ def layers(folder, scratch, n_true=100):
                 truth = arpal.top_q(margins, n_true)
                 stack = stack or Layers(round.trainer, layer_count(len(data.y)), 0)
                 held = {f"layer {i + 2}": it for i, it in enumerate(stack.passed(request, n_true))}
-                held["`auto`'s shortlist"] = round.shortlist(n_true)
+                fresh = Ranker(round.trainer, arpal.Ranking.of("auto"), [])
+                held["`auto`, on re-ranking"] = fresh.shortlist(request)
+                held["`auto`, between re-ranks"] = round.shortlist(n_true)
                 for name, rows in held.items():
                     found.setdefault(name, []).append((len(rows), np.isin(truth, rows).mean()))
             ids = learner.query(protocol.BATCH)

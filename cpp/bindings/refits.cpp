@@ -11,6 +11,7 @@ py::tuple try_labels(IncrementalSvm& svm, const OwnedRows& candidates, const Arr
     throw py::value_error("each trial needs a row, a class, a rival and a cost");
   }
   std::vector<Trial> trials;
+  trials.reserve(rows.size());
   for (Index i = 0; i < rows.size(); ++i) {
     trials.push_back({rows.data()[i], codes.data()[i], rivals.data()[i], costs.data()[i]});
   }
