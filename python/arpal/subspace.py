@@ -103,5 +103,5 @@ def _left_singular(tall: NDArray[Any]) -> tuple[NDArray[np.float32], NDArray[np.
     double = tall.astype(np.float64)
     squares, rotation = linalg.eigh(double.T @ double, check_finite=False)
     values = np.sqrt(squares[::-1].clip(min=0))
-    rotation = rotation[:, ::-1] / np.where(values > 1e-6 * values[0], values, np.inf)
-    return (double @ rotation).astype(np.float32), values
+    rotation = rotation[:, ::-1] / np.where(values > 1e-5 * values[0], values, np.inf)
+    return tall @ rotation.astype(np.float32), values

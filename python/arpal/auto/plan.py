@@ -13,7 +13,7 @@ from arpal.auto import machine
 from arpal.auto.columns import SparseScaling
 from arpal.auto.embedding import Embedding, joined
 from arpal.auto.heads import LeastSquaresHead, PairwiseHead
-from arpal.auto.tuning import Prior, Tuning
+from arpal.auto.tuning import Prior
 from arpal.auto.views import Graph, Views, learn_views
 from arpal.blas import one_blas_thread
 from arpal.checks import Ids
@@ -32,8 +32,10 @@ _COLD_LABELS = 50
 _FIRST_TUNING = 50
 _TUNING_ROWS = 500, 1200
 _MAX_LEAST_SQUARES_ROWS = 3000
-# Scanning wide columns is dear, so the search for rows does without unless they hold this share.
-_MIN_WIDE_SHARE = 0.6
+# Scanning wide columns is dear, so the search for rows does without unless they hold this share of
+# the weight. Once labels are many, the searching SVM is about to predict too, and a lower one does.
+_MIN_WIDE_SHARES = 0.8, 0.25
+_MANY_LABELS = _MAX_LEAST_SQUARES_ROWS // 2
 
 
 class _Hunt(NamedTuple):
@@ -100,14 +102,14 @@ class AutoPlan:
             columns = order[np.searchsorted(model.classes, labelled.codes, sorter=order)]
             head = LeastSquaresHead.fit(embedding, kernel, rows, columns)
         else:
-            head = self._pairwise_head(tuning, model, classes, labelled)
+            head = self._pairwise_head(tuned, model, classes, labelled)
         return self._model.fitted_copy(head, tuning, classes)
 
     def judge(self) -> machine.Kernel:
         """The least-squares SVM's kernel on the features of the last setup that was no hunt."""
         tuning = self._prior.tuning(self._tuned["point"])
         # What a view that is left out would have explained counts as noise.
-        unseen = tuning.wide - self._search_embedding(tuning).wide_weight
+        unseen = tuning.wide - self._search_embedding(self._tuned).wide_weight
         ridge = tuning.ridge + unseen * (tuning.linear + 1) / 2
         return machine.Kernel(tuning.linear, ridge, self._views.n_threads)
 
@@ -147,14 +149,16 @@ class AutoPlan:
         rows = [self._views.scaling(self._pool.take(ids))]
         return machine.inner_products(rows, rows, self._views.n_threads)
 
-    def _search_embedding(self, tuning: Tuning) -> Embedding:
-        is_needed = tuning.wide > _MIN_WIDE_SHARE * sum(tuning.views.values())
+    def _search_embedding(self, tuned: State) -> Embedding:
+        tuning = self._prior.tuning(tuned["point"])
+        share = _MIN_WIDE_SHARES[tuned["n_labelled"] >= _MANY_LABELS]
+        is_needed = tuning.wide > share * sum(tuning.views.values())
         return Embedding(self._views, tuning.compact, tuning.wide if is_needed else 0.0)
 
     def _tuned_features(self) -> Features:
-        key = self._tuned["point"].tobytes()
+        key = self._tuned["point"].tobytes(), self._tuned["n_labelled"]
         if key not in self._searches:
-            embedding = self._search_embedding(self._prior.tuning(self._tuned["point"]))
+            embedding = self._search_embedding(self._tuned)
             self._searches = {key: self._features(embedding)}
         return self._searches[key]
 
@@ -178,9 +182,9 @@ class AutoPlan:
         return MappedFeatures(pool, embedding, joined(embedding.parts(pool.matrix, compact)))
 
     def _pairwise_head(
-        self, tuning: Tuning, model: _core.Model, classes: NDArray[Any], labelled: Labelled
+        self, tuned: State, model: _core.Model, classes: NDArray[Any], labelled: Labelled
     ) -> PairwiseHead:
-        embedding = self._search_embedding(tuning)
+        embedding = self._search_embedding(tuned)
         features = self._features(embedding) if labelled.is_hunt else self._tuned_features()
         setup = _even_setup(features, labelled)
         if labelled.is_hunt:
