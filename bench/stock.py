@@ -132,12 +132,13 @@ def activeml_loop(strategy_name, model, data, seed, sizes):
         random_state=seed,
     )
     y, ids = np.full(len(X), np.nan), first_ids(labels, seed)
+    role = "estimator" if strategy_name == "Clue" else "clf"
     for n_labelled in range(FIRST_LABELS, max(sizes) + 1, BATCH):
         y[ids] = codes[ids]
         classifier.fit(X, y)
         if n_labelled in sizes:
             yield np.mean(classes[classifier.predict(X_test).astype(int)] == y_test)
-        ids = strategy.query(X, y, clf=classifier, fit_clf=False, batch_size=BATCH)
+        ids = strategy.query(X, y, batch_size=BATCH, **{role: classifier, f"fit_{role}": False})
 
 
 def activeml_loops(kind):
