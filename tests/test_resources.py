@@ -57,7 +57,7 @@ def test_an_interrupted_scan_leaves_the_same_picks():
     learner, undisturbed = (svc_learner(X, ranking="exact") for _ in range(2))
     for each in (learner, undisturbed):
         each.teach(range(3000), y[:3000])
-    with ctrl_c_inside("top"):
+    with ctrl_c_inside("scored_top"):
         learner.query(10)
     assert len(learner.pending) == 0
     assert label(learner, y, 3) == label(undisturbed, y, 3)

@@ -79,6 +79,9 @@ class AutoPlan:
         self._searches: dict[Any, Features] = {}
 
     def revise(self, labelled: Labelled) -> Setup:
+        # The least-squares SVM holds about three square matrices of doubles at a time.
+        n_solved = min(len(labelled.ids), _MAX_LEAST_SQUARES_ROWS)
+        self._pool.resources.claim(self, self._views.n_bytes + 24 * n_solved**2)
         if not labelled.is_hunt:
             self._tuned = self._retuned(labelled)
             return _even_setup(self._tuned_features(), labelled)
