@@ -15,7 +15,8 @@ from arpal.ranking.settings import Ranking
 from arpal.ranking.source import Source
 from arpal.scan import RowScanner
 
-_SHORTLIST_ROWS = 2000
+# With fewer labels than this the model moves faster and a row costs less, so the list is longer.
+_SHORTLIST_ROWS, _AT_LABELS = 2000, 1200
 _SHORTLIST_BATCHES = 20
 _SAMPLE_ROWS = 256
 # A sample can miss a change to a small region, so growth of the labels also forces a re-rank.
@@ -52,7 +53,7 @@ class Adaptive:
         self._probing = probing.Probing(source, ranking) if is_huge else None
 
     def shortlist(self, request: Request) -> Ids:
-        size = request.size + max(_SHORTLIST_ROWS, _SHORTLIST_BATCHES * request.batch_size)
+        size = request.size + max(self._length(), _SHORTLIST_BATCHES * request.batch_size)
         if self._features.n_rows <= 4 * size:
             return self._source.top(request, request.size, request.size)
         # One find can lift a few rows from anywhere in the pool to the top, so hunts keep no list.
@@ -72,6 +73,11 @@ class Adaptive:
         if request.score.kind == "margin" and head.max(initial=0) > _MAX_GAP * (len(head) + 2):
             return self._searched(request, size)
         return ids
+
+    def _length(self) -> int:
+        rows = _SHORTLIST_ROWS * _AT_LABELS // max(1, len(self._source.trainer.labelled.ids))
+        longest = min(max(self._features.n_rows // 8, _SHORTLIST_ROWS), 3 * _SHORTLIST_ROWS)
+        return min(max(rows, _SHORTLIST_ROWS * 3 // 4), longest)
 
     def _searched(self, request: Request, size: int) -> Ids:
         if self._probing:
