@@ -7,8 +7,9 @@
 namespace arpal {
 namespace {
 
-// A row that stops being a support vector often returns soon, so its column stays this long.
-constexpr Index kPlansOfGrace = 8;
+// A row that stops being a support vector often returns soon, so its column stays for as many scans
+// as it takes to add this many others.
+constexpr Index kColumnsOfGrace = 80;
 
 }  // namespace
 
@@ -58,13 +59,14 @@ std::vector<Index> KernelCache::free_places(Index wanted, Index max_chunks) {
       found.push_back(place);
     }
   };
-  take_unused_for(kPlansOfGrace);
+  const Index n_plans_of_grace = std::max<Index>(1, kColumnsOfGrace / std::max<Index>(1, wanted));
+  take_unused_for(n_plans_of_grace);
   while (std::ssize(found) + std::ranges::count(places_, 0, &Place::last_used) < wanted &&
          std::ssize(chunks_) < max_chunks) {
     chunks_.emplace_back(chunk_bytes());
     places_.resize(chunks_.size() * chunk_columns_);
   }
-  take_unused_for(kPlansOfGrace);
+  take_unused_for(n_plans_of_grace);
   take_unused_for(1);
   return found;
 }

@@ -12,7 +12,7 @@ namespace {
 // Up to here, preparing the rows as centres is cheaper than preparing the support vectors.
 constexpr Index kFewRows = Index{4} * kTileRows;
 // With more new columns than this, packing the rows again is a small part of a scan.
-constexpr Index kFewColumns = 32;
+constexpr Index kFewColumns = 128;
 // The steepest slope of exp(-x^2).
 constexpr double kRbfSlope = 0.86;
 
