@@ -73,6 +73,15 @@ def test_predictions_projects_and_new_rows(tmp_path):
     np.testing.assert_array_equal(remote.query(10), local.query(10))
 
 
+def test_confirmed_features_reach_the_predictions():
+    remote, local = started(spread(), ranking="exact"), started(X, ranking="exact")
+    for learner in (remote, local):
+        learner.teach_features([1, 2])
+    np.testing.assert_allclose(
+        remote.decision_function(X[:200]), local.decision_function(X[:200]), atol=1e-2
+    )
+
+
 def test_bad_arrays_are_named():
     bad = X.copy()
     bad[9000, 6] = np.inf

@@ -65,6 +65,8 @@ class Feedback:
         self._pool = pool
         self._answers: dict[int, bool] = {}
         self.features = pool
+        #: What makes `features` of raw rows, once a column is confirmed.
+        self.scaling: Scaling | None = None
 
     def offer(self, labelled: Labelled, n: int) -> Ids:
         """The unanswered columns that tell most about the labels, best first."""
@@ -82,7 +84,9 @@ class Feedback:
             weights = np.ones(len(self._pool.profile.mean))
             weights[confirmed] = _BOOST
             scaled = MappedFeatures if self._pool.is_remote else ScaledFeatures
-            self.features = scaled(self._pool, Scaling(weights)) if confirmed else self._pool
+            scaling = Scaling(weights) if confirmed else None
+            self.features = scaled(self._pool, scaling) if scaling else self._pool
+            self.scaling = scaling
         self._answers = answers
 
     def state(self) -> State:

@@ -19,7 +19,7 @@ from sklearn.utils.validation import check_is_fitted, validate_data
 
 from arpal import _core, calibration, libsvm_file
 from arpal.checks import check_choice, check_flag, check_integer, check_number
-from arpal.feedback import Feedback, ScaledFeatures
+from arpal.feedback import Feedback
 from arpal.kernels import make_kernel, resolve_gamma
 from arpal.matrices import Matrix, rows_of
 from arpal.native import fitted_attributes, native_model, pair_sums
@@ -369,11 +369,11 @@ class FixedPlan:
         svc.class_weight_ = self._class_weights(labelled)[model.classes]
         if svc._has_probabilities():
             svc._sharpness = calibration.svm_sharpness(self.revise(labelled), labelled)
-        if isinstance(features, ScaledFeatures):
+        if scaling := self.feedback.scaling:
             from arpal.transformed import ReweightedSVC
 
-            reweighted = ReweightedSVC(clone(svc), features.scaling.weights)
-            return reweighted.adopt(features.scaling, svc, svc.n_features_in_)
+            reweighted = ReweightedSVC(clone(svc), scaling.weights)
+            return reweighted.adopt(scaling, svc, svc.n_features_in_)
         return svc
 
     def judge(self) -> None:
