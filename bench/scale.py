@@ -9,7 +9,6 @@ import numpy as np
 import arpal
 import plain
 import protocol
-import rare
 from arpal.ranking import Ranker
 from arpal.ranking.layers import Layers, layer_count
 from arpal.ranking.request import Request
@@ -73,6 +72,8 @@ def accuracy(folder, scratch, seeds=range(3)):
 
 
 def rare_class(folder, scratch):
+    import rare  # Late, since faiss loads a second BLAS.
+
     rare.compare(grown(folder, scratch, 2 * MILLION))
 
 

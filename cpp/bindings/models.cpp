@@ -70,6 +70,7 @@ void bind_incremental_svm(py::module_& module) {
 
 void bind_models(py::module_& module) {
   module.attr("MAX_CLASSES") = kMaxClasses;
+  module.attr("MAX_FEATURES") = kMaxFeatures;
   bind_model(module);
 
   py::class_<SolverOptions>(module, "SolverOptions")

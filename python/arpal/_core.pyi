@@ -7,6 +7,7 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 MAX_CLASSES: int
+MAX_FEATURES: int
 
 def simd_targets() -> list[str]: ...
 def simd_target() -> str: ...

@@ -28,7 +28,6 @@ _KERNELS = {
     "rbf": ("rbf", ("gamma",)),
     "sigmoid": ("sigmoid", ("gamma", "coef0")),
 }
-_MAX_FEATURES = 1 << 25  # kMaxFeatures of the core
 _MAX_LABEL = 2**31 - 1
 
 
@@ -68,7 +67,7 @@ def read(
 ) -> tuple[Fields, NDArray[Any], Fields]:
     """An SVC's parameters, its classes in the file's order, and its fitted attributes."""
     if n_features is not None:
-        check_integer("n_features", n_features, 1, _MAX_FEATURES)
+        check_integer("n_features", n_features, 1, _core.MAX_FEATURES)
     with path.open("rb") as file:
         lines = (line for line in file if not line.isspace())
         try:
@@ -164,7 +163,7 @@ def _support_vectors(cells: list[bytes], n_features: int | None, zero_based: boo
         raise ValueError("it has a feature 0; pass zero_based=True if the data was numbered so")
     first = int(not zero_based)
     needed = max(1, rows.shape[1] - first)
-    if needed > (limit := n_features or _MAX_FEATURES):
+    if needed > (limit := n_features or _core.MAX_FEATURES):
         raise ValueError(f"it has {needed} features, which is more than {limit}")
     shape = len(cells), n_features or needed
     rows = sparse.csr_array((rows.data, rows.indices - first, rows.indptr), shape)

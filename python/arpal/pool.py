@@ -135,7 +135,8 @@ class MappedFeatures(Features):
         self._transform = transform
         self.resources = pool.resources
         self.n_rows = pool.n_rows
-        sample = self._in_runs(pool.spread_ids(_PROFILE_ROWS), matrix)
+        sample_ids = pool.spread_ids(_PROFILE_ROWS)
+        sample = self._computed(sample_ids) if matrix is None else matrix[sample_ids]
         self.profile, _ = _core.profile(rows_of(sample), False, self.resources.n_threads)
         self.row_bytes = row_bytes(sample)
         self.matrix, self._memo, self._will_fit = None, None, False
@@ -172,9 +173,9 @@ class MappedFeatures(Features):
         return self._transform(self._pool.transform(X))
 
     def take(self, ids: Ids) -> Matrix:
-        if self.matrix is None and self._memo is not None:
-            return self._memo.take(ids, self._in_runs)
-        return self._in_runs(ids, self.matrix)
+        if self.matrix is not None:
+            return self.matrix[ids]
+        return self._computed(ids) if self._memo is None else self._memo.take(ids, self._computed)
 
     def map_blocks(self, function: BlockFunction[T], doing: str, width: int = 0) -> list[T]:
         if self.matrix is not None:
@@ -187,10 +188,8 @@ class MappedFeatures(Features):
         self._rows = rows_of(matrix)
         self.matrix, self._memo = matrix, None
 
-    def _in_runs(self, ids: Ids, matrix: Matrix | None = None) -> Matrix:
+    def _computed(self, ids: Ids) -> Matrix:
         """The pool's rows can be far wider than these, so only a block of them is held at once."""
-        if matrix is not None:
-            return matrix[ids]
         runs = np.array_split(ids, len(ids) // self._pool.block_rows() + 1)
         parts = [self._transform(self._pool.take(run)) for run in runs]
         if len(parts) == 1:

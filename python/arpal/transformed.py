@@ -11,6 +11,7 @@ from sklearn.base import BaseEstimator, ClassifierMixin, clone
 from sklearn.utils import Tags
 from sklearn.utils.validation import check_is_fitted
 
+from arpal.blocks import map_blocks
 from arpal.feedback import Scaling
 from arpal.matrices import Matrix
 from arpal.pool import Transform
@@ -64,8 +65,9 @@ class TransformedSVC(ClassifierMixin, BaseEstimator, ABC):
         check_is_fitted(self)
         matrix = validated_matrix(self, X)
         step = max(1, _BLOCK_CELLS // matrix.shape[1]) if isinstance(matrix, np.ndarray) else 2**16
-        blocks = (matrix[first : first + step] for first in range(0, matrix.shape[0] or 1, step))
-        return np.concatenate([getattr(self.svc_, method)(self.transform_(it)) for it in blocks])
+        apply = getattr(self.svc_, method)
+        parts = map_blocks(lambda _, rows: apply(self.transform_(rows)), matrix, step)
+        return np.concatenate(parts)
 
 
 class ReweightedSVC(TransformedSVC):

@@ -36,7 +36,7 @@ def row_scores(scores: Floats, are_probabilities: bool, score: Score, classes: l
     """`score` from the class scores, whose columns have the codes `classes`."""
     if score.kind == "margin":
         return top_two_gap(scores)
-    if score.kind.endswith("relevance"):
+    if score.is_hunt:
         return scores[:, classes.index(score.target)] * (-1 if score.kind == "relevance" else 1)
     shares = scores if are_probabilities else softmax(scores, axis=1)
     return shares.max(axis=1) if score.kind == "confidence" else -entr(shares).sum(axis=1)

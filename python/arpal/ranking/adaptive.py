@@ -81,7 +81,7 @@ class Adaptive:
 
     def _searched(self, request: Request, size: int) -> Ids:
         if self._probing:
-            return self._probing.top(request, size, searches=True)[: request.size]
+            return self._probing.top(request, size, searches=True)
         return self._source.top(request, request.size, request.size)
 
     def _is_stale(self, kept: _Kept, request: Request) -> bool:

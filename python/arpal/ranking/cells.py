@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 
 from arpal.blas import one_blas_thread
 from arpal.checks import Ids
-from arpal.clustering import Points, k_means, nearest
+from arpal.clustering import k_means, nearest
 from arpal.matrices import Matrix
 from arpal.pool import Features
 from arpal.subspace import Subspace, principal_subspace
@@ -34,10 +34,8 @@ class Cells:
         return _MADE[features]
 
     def __init__(self, features: Features) -> None:
-        n_cells, n_threads = (
-            min(math.isqrt(features.n_rows), _MAX_CELLS),
-            features.resources.n_threads,
-        )
+        n_cells = min(math.isqrt(features.n_rows), _MAX_CELLS)
+        n_threads = features.resources.n_threads
         features.resources.claim(self, 10 * features.n_rows)
         reduced = _evened_subspace(features)
         sample = features.spread_ids(_SAMPLE_PER_CELL * n_cells)
@@ -46,7 +44,7 @@ class Cells:
         means = k_means(points, n_cells, np.random.default_rng(0), n_threads)
 
         def cells_of(_: int, block: Matrix) -> NDArray[np.uint16]:
-            return _nearest_mean(reduced(block), means, n_threads)
+            return nearest(reduced(block), means, 1, n_threads)[0][:, 0].astype(np.uint16)
 
         #: Per cell, the sampled row nearest its mean.
         self.centres: Ids = sample[nearest(means, points, 1, n_threads)[0][:, 0]]
@@ -65,10 +63,6 @@ class Cells:
         # A prime stride spreads a short run over the whole cell, in case the pool is sorted.
         places = (cursors[cells] + steps) % self.sizes[cells] * 2_147_483_647 % self.sizes[cells]
         return self._rows[self._starts[cells] + places]
-
-
-def _nearest_mean(points: Points, means: Points, n_threads: int) -> NDArray[np.uint16]:
-    return nearest(points, means, 1, n_threads)[0][:, 0].astype(np.uint16)
 
 
 def _evened_subspace(features: Features) -> Subspace:

@@ -55,13 +55,14 @@ class Probing:
         return RowScanner(self._features, self._cells.centres, self._cache_share)
 
     def top(self, request: Request, size: int, searches: bool) -> Ids:
-        """About the `size` best rows, in order."""
+        """About the `size` best rows, in order. A search keeps them, and gives the request's."""
+        wanted = request.size if searches else size
         kept, cursors, n_rows = self._kept, self._cursors, self._features.n_rows
         n_probes = min(_PROBES, int(n_rows * _SEARCH_SHARE)) if searches else _PROBES
         n_probes = max(n_probes, _PROBES_PER_ROW_KEPT * size)
         is_raw = self._features is self._features.source
         if n_probes > n_rows / 2 or (searches and is_raw and n_rows <= MAX_SCANNED_ROWS):
-            return self._source.top(request, size, size)
+            return self._source.top(request, wanted, wanted)
         self._source.count(request)
         scores = self._scores(kept, request)
         call = [request.round, searches]
@@ -76,9 +77,9 @@ class Probing:
         # A search remembers many rows, since the next find may lift any of them to the top.
         order = _core.top_q(scores[is_open], max(size, n_probes * searches))
         if len(order) < size:  # So few rows are eligible that probes miss them.
-            return self._source.top(request, size, size)
+            return self._source.top(request, wanted, wanted)
         self._kept, self._cursors, self._last_call = kept[is_open][order], cursors, call
-        return self._kept[:size]
+        return self._kept[:wanted]
 
     def _scores(self, ids: Ids, request: Request) -> NDArray[np.float32]:
         model = self._source.trainer.model
